@@ -43,7 +43,8 @@ pip      apt     python3-pip                   pip3 --version
 rattler  pypi    py-rattler==0.30.0            test -d .deps/pypi/py-rattler/rattler
 '
 
-version_of() { "$@" 2>&1 | grep -oE '[0-9]+(\.[0-9]+)+' | sed -n 1p; }
+# Not from standard error: the shell's "command not found" holds a path, which may hold a number.
+version_of() { "$@" 2>/dev/null | grep -oE '[0-9]+(\.[0-9]+)+' | sed -n 1p; }
 exactly() { [[ $(version_of "${@:2}") == "$1"?(.*) ]]; }
 at_least() { printf '%s\n' "$1" "$(version_of "${@:2}")" | sort --check=quiet --version-sort; }
 
