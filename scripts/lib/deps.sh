@@ -48,13 +48,16 @@ version_of() { "$@" 2>/dev/null | grep -oE '[0-9]+(\.[0-9]+)+' | sed -n 1p; }
 exactly() { [[ $(version_of "${@:2}") == "$1"?(.*) ]]; }
 at_least() { printf '%s\n' "$1" "$(version_of "${@:2}")" | sort --check=quiet --version-sort; }
 
-has_header() { "${CXX:-g++}" -std=c++20 -E -x c++ -include "$1" /dev/null; }
+# shellcheck disable=SC2086  # As for Meson, CXX may be several words: "ccache g++".
+cxx() { ${CXX:-g++} "$@"; }
+
+has_header() { cxx -std=c++20 -E -x c++ -include "$1" /dev/null; }
 has_cxx20() { has_header barrier; }
 
 has_sanitizers() {
   local name
   for name in asan ubsan tsan; do
-    [[ -e $("${CXX:-g++}" -print-file-name="lib$name.so") ]] || return
+    [[ -e $(cxx -print-file-name="lib$name.so") ]] || return
   done
 }
 
@@ -70,7 +73,7 @@ cuda_header() {
       return
     fi
   done
-  compgen -G "$deps/pypi/nvidia-*/nvidia/*/include/$1"
+  realpath -e "$deps"/pypi/nvidia-*/nvidia/*/include/"$1"
 }
 
 # Prints the path of NVIDIA's user-mode driver, which answers cuGetProcAddress without a GPU.
