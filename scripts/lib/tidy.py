@@ -13,11 +13,13 @@ from pathlib import Path
 
 # The commands are GCC's, and its warnings are the build's business.
 CLANG_TIDY = ["clang-tidy", "--quiet", "--extra-arg=-w", "--extra-arg=-Wno-error"]
+INCLUDE_FOLDERS = [".", "include"]
 
 
 def is_affected(source: Path, files: set[Path]) -> bool:
-    includes = re.findall(r'^#include "(.+)"', source.read_text(), re.MULTILINE)
-    return source in files or any(Path(name).resolve() in files for name in includes)
+    names = re.findall(r'^#include ["<](.+?)[">]', source.read_text(), re.MULTILINE)
+    headers = {Path(folder, name).resolve() for folder in INCLUDE_FOLDERS for name in names}
+    return source in files or not headers.isdisjoint(files)
 
 
 def select_commands(build: Path, files: set[Path]) -> dict[Path, object]:
