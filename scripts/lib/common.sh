@@ -26,6 +26,15 @@ bad_usage() {
   exit 2
 }
 
+# take_no_arguments ARGUMENT...: answers --help, and rejects anything else.
+take_no_arguments() {
+  case ${1-} in
+    '') ;;
+    -h | --help) usage && exit ;;
+    *) bad_usage ;;
+  esac
+}
+
 # quietly COMMAND...: shows the command's output only if it fails.
 quietly() {
   local output
