@@ -40,7 +40,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--list", action="store_true", help="describe the workloads")
     add("--cmt", default="cmt", metavar="PATH", help="the cmt program (default: the one on PATH)")
     add("--turns", type=positive, metavar="N", help="timed turns a side (default: 2 to 5)")
-    add("--timeout", type=positive, default=600, metavar="SECONDS", help="a turn (default: 600)")
+    add("--timeout", type=positive, default=600, metavar="SECONDS", help="per turn (default: 600)")
     add("--json", action="store_true", help="print JSON instead of a table")
     add("--output", type=Path, metavar="FILE", help="also keep the JSON here, row by row")
     add("--simulate", action="store_true", help="use the simulated driver, which needs no GPU")

@@ -70,7 +70,7 @@ class Suite:
     def _sides(self, workload: Workload, workloads: list[Workload]) -> list[WorkerSide]:
         modules = [other.module for other in workloads if other.framework == workload.framework]
         sides = []
-        for flags in [None, (), *[workload.flags] * bool(workload.flags)]:
+        for flags in dict.fromkeys([None, (), workload.flags]):  # The driver's side comes first.
             key = (workload.framework, flags)
             try:
                 if key not in self._workers:

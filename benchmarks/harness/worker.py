@@ -1,6 +1,6 @@
 """Usage: python -m harness.worker MODULE... Holds one workload at a time, and runs it on request.
 
-Each line of standard input is [method, argument...] for `Session`, and gets one line in reply.
+Each line of standard input is [method, argument...] for `Worker`, and gets one line in reply.
 """
 
 from __future__ import annotations
@@ -46,7 +46,7 @@ def context_is_broken() -> bool:
     return status not in (success, not_initialized, no_context)
 
 
-class Session:
+class Worker:
     job: Job
     output: Any = None
 
@@ -86,9 +86,9 @@ class Session:
             sys.modules["torch"].cuda.empty_cache()
 
 
-def answer(session: Session, method: str, *arguments: Any) -> dict[str, Any]:
+def answer(worker: Worker, method: str, *arguments: Any) -> dict[str, Any]:
     try:
-        return {"value": getattr(session, method)(*arguments)}
+        return {"value": getattr(worker, method)(*arguments)}
     except SkipError as reason:
         return {"skip": str(reason)}
     except Exception:
@@ -104,9 +104,9 @@ def main() -> None:
         with contextlib.suppress(Exception):  # It fails again, aloud, when its workload is due.
             importlib.import_module(module)
     gc.freeze()  # A collection in a timed turn need not walk all that was imported.
-    session = Session()
+    worker = Worker()
     for line in sys.stdin:
-        print(json.dumps(answer(session, *json.loads(line))), file=replies, flush=True)
+        print(json.dumps(answer(worker, *json.loads(line))), file=replies, flush=True)
 
 
 if __name__ == "__main__":

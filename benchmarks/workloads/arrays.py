@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-not-found, import-untyped"
 """The array that every framework copies."""
 
 from typing import Any

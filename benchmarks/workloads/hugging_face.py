@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-not-found, import-untyped"
 """Workloads on one saved Llama of 2.6 GiB, with random weights."""
 
 from pathlib import Path

@@ -1,4 +1,5 @@
-# mypy: disable-error-code="import-not-found, import-untyped"
+"""numba workloads that copy one array."""
+
 from pathlib import Path
 from typing import Any
 

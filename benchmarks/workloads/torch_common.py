@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-not-found, import-untyped"
 """What the PyTorch workloads share."""
 
 from __future__ import annotations

@@ -1,4 +1,5 @@
-# mypy: disable-error-code="import-not-found, import-untyped"
+"""A workload from torchvision, with random weights."""
+
 from pathlib import Path
 from typing import Any
 

@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-not-found, import-untyped"
 """PyTorch workloads that copy data."""
 
 import shutil

@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-not-found, import-untyped"
 """PyTorch workloads that move a model's weights."""
 
 from __future__ import annotations
