@@ -15,6 +15,7 @@ if host_machine.system() != 'linux' or host_machine.cpu_family() != 'x86_64'
   error('cmt runs on x86-64 Linux only')
 endif
 
+# Before the wheel's branch, so that pip puts these into the environment's share/ as well.
 install_data('scripts/completion/cmt.bash', rename: 'cmt', install_dir: get_option('datadir') / 'bash-completion/completions')
 install_data('scripts/completion/cmt.zsh', rename: '_cmt', install_dir: get_option('datadir') / 'zsh/site-functions')
 
@@ -23,23 +24,23 @@ if get_option('wheel')
   subdir_done()
 endif
 
+root_include = include_directories('.', 'include')
+shim_dir = get_option('libdir') / 'cmt'
+
 add_project_arguments(
   '-fvisibility=hidden',
   '-fvisibility-inlines-hidden',
   '-Wno-missing-field-initializers',
   '-DCMT_VERSION="@0@"'.format(meson.project_version()),
+  '-DCMT_SHIM_DIR="@0@"'.format(shim_dir),
   language: 'cpp',
 )
 
-root_include = include_directories('.', 'include')
-shim_dir = get_option('libdir') / 'cmt'
-add_project_arguments('-DCMT_SHIM_DIR="@0@"'.format(shim_dir), language: 'cpp')
-
-cuda_include = get_option('toolkit_include')
-if not cpp.has_header('cuda.h', args: '-I' + cuda_include)
-  error('cuda.h is not in @0@: name its folder with -Dtoolkit_include=DIR'.format(cuda_include))
+toolkit_include = get_option('toolkit_include')
+if not cpp.has_header('cuda.h', args: '-I' + toolkit_include)
+  error('cuda.h is not in @0@: name its folder with -Dtoolkit_include=DIR'.format(toolkit_include))
 endif
-cuda_headers = declare_dependency(compile_args: ['-isystem', cuda_include])
+cuda_headers = declare_dependency(compile_args: ['-isystem', toolkit_include])
 
 # Ubuntu keeps nanopb's headers in a folder of their own, but its generator writes <pb.h>.
 if not cpp.has_header('pb.h') and import('fs').is_dir('/usr/include/nanopb')
