@@ -1,4 +1,4 @@
-"""The shape of the source tree, and that the docs keep up with it."""
+"""The shape of the source tree: what may include what."""
 
 import re
 
@@ -83,19 +83,3 @@ def test_includes_go_by_path_from_the_root():
 @pytest.mark.parametrize("layer", ["libcmt/host", "libcmt/workers"])
 def test_a_layer_knows_nothing_of_cuda(layer):
     assert [header for header in reached_from(layer) if header.startswith("cuda")] == []
-
-
-def unexplained(names, page):
-    assert names
-    text = (tree.SOURCE / "docs" / page).read_text()
-    return [name for name in names if not re.search(rf"`{name}[`=]", text)]
-
-
-def test_every_reason_is_explained():
-    listing = re.search(r"kReasonNames = .*?\}\);", SOURCES["libcmt/base/reason.h"], re.DOTALL)
-    assert unexplained(re.findall(r'"(\w+)"', listing[0]), "guarantees.md") == []
-
-
-def test_every_variable_is_explained():
-    names = re.findall(r'"(CMT_\w+)"', SOURCES["libcmt/base/settings.cc"])
-    assert unexplained(names, "reference.md") == []

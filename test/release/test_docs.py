@@ -1,4 +1,4 @@
-"""The commands in the manual exist, and those that can run on the simulated driver succeed."""
+"""The manual keeps up with the code: its commands exist and succeed, and its lists are whole."""
 
 import itertools
 import re
@@ -83,6 +83,23 @@ def test_commands_and_flags_exist(page):
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\(([^):#]+)[)#]", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def unexplained(names, page):
+    assert names
+    text = (tree.SOURCE / "docs" / page).read_text()
+    return [name for name in names if not re.search(rf"`{name}[`=]", text)]
+
+
+def test_every_reason_is_explained():
+    source = (tree.SOURCE / "libcmt/base/reason.h").read_text()
+    listing = re.search(r"kReasonNames = .*?\}\);", source, re.DOTALL)
+    assert unexplained(re.findall(r'"(\w+)"', listing[0]), "guarantees.md") == []
+
+
+def test_every_variable_is_explained():
+    source = (tree.SOURCE / "libcmt/base/settings.cc").read_text()
+    assert unexplained(re.findall(r'"(CMT_\w+)"', source), "reference.md") == []
 
 
 def script_of(page):
