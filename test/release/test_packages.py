@@ -7,6 +7,7 @@ that scripts/release has filled, that release and a build by pip are tested too.
 import json
 import os
 import re
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -32,6 +33,15 @@ assert libraries[-1].cuMemAlloc_v2(ctypes.byref(device), size) == 0
 for cuda in libraries:
     assert cuda.cuMemcpyHtoD_v2(device, host, size) == 0
 print(len({line.split()[-1] for line in open("/proc/self/maps") if "/libcmt.so" in line}))
+"""
+
+# Prints the file that holds cmt_version, as each of the libraries given sees it.
+WHERE_IS_LIBCMT = """
+import ctypes, os, sys
+for library in [ctypes.CDLL(path) for path in sys.argv[1:]]:
+    dl_info = (ctypes.c_char_p * 4)()
+    assert ctypes.CDLL(None).dladdr(library.cmt_version, dl_info)
+    print(os.path.realpath(dl_info[0].decode()))
 """
 
 
@@ -84,8 +94,15 @@ def programs(request, tmp_path_factory):
     return pip_install(folder, option, tree.SOURCE)
 
 
+@pytest.fixture(scope="module")
+def prefix(programs):
+    """The installation's tree."""
+    shim_folder = re.search("'(.+?)'", output_of(programs / "cmt", "env"))[1]
+    return Path(shim_folder).parents[1]
+
+
 def staged_copies(folder, *command, **variables):
-    """Runs the command. Returns that count, and what the command printed."""
+    """Runs the command. Returns how many of its copies were staged, and what it printed."""
     stats = folder / "stats.json"
     env = tree.environment(CMT_STATS=stats, CMT_ADAPT=0, XDG_CACHE_HOME=folder, **variables)
     output = output_of(*command, env=env, cwd=folder)
@@ -116,13 +133,29 @@ def test_the_program_sees_no_trace_of_python(programs, locale):
     assert output_of(programs / "cmt", *probe, env=env) == output_of(tree.CMT, *probe, env=env)
 
 
-def test_a_program_links_to_libcmt(programs, tmp_path):
-    folder = Path(re.search("'(.+?)'", output_of(programs / "cmt", "env"))[1])
-    source = tmp_path / "main.c"
-    source.write_text("#include <cmt/cmt.h>\nint main(void) { return !cmt_version(); }\n")
-    includes = ["-I", folder.parents[1] / "include", "-I", tree.SOURCE / ".deps/include"]
-    output_of("gcc", source, *includes, "-L", folder, "-lcmt", "-o", tmp_path / "main")
-    output_of(programs / "cmt", "run", "--", tmp_path / "main")
+def test_a_program_links_to_libcmt(prefix, tmp_path):
+    """Directly, and through a library of its own."""
+    (tmp_path / "own.c").write_text(
+        "#include <cmt/cmt.h>\nint own(void) { return !cmt_version(); }\n"
+    )
+    (tmp_path / "main.c").write_text("int own(void);\nint main(void) { return own(); }\n")
+    search = tree.environment(PKG_CONFIG_PATH=prefix / "lib/pkgconfig")
+    flags = shlex.split(output_of("pkg-config", "--cflags", "--libs", "cmt", env=search))
+    output_of("gcc", "-shared", "-fPIC", "own.c", *flags, "-o", "libown.so", cwd=tmp_path)
+    for inputs in (["own.c", *flags], [tmp_path / "libown.so"]):
+        output_of("gcc", "main.c", *inputs, "-o", "main", cwd=tmp_path)
+        output_of(tmp_path / "main")
+        output_of(prefix / "bin/cmt", "run", "--", tmp_path / "main")
+
+
+@pytest.mark.parametrize("shim_first", [False, True])
+def test_libcmt_outside_the_shims_folder_is_the_same_library(prefix, shim_first):
+    """A copy there would be a second engine, and would not find the shipped profiles."""
+    paths = [prefix / "lib/libcmt.so.1", prefix / "lib/cmt/libcuda.so.1"]
+    program = [sys.executable, "-c", WHERE_IS_LIBCMT, *paths[:: -1 if shim_first else 1]]
+    assert output_of(*program).splitlines() == [str(prefix / "lib/cmt/libcmt.so.1")] * 2
+    # With no such header, the loader would make the program's stack executable.
+    assert re.search(r"GNU_STACK .* RW ", output_of("readelf", "--wide", "--segments", paths[0]))
 
 
 @needs_release
