@@ -7,14 +7,14 @@ import argparse
 import importlib.util
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
-from harness.job import SkipError
+from harness.checks import check_cmt, check_output, positive
+from harness.job import MIB, SkipError
 
 RANKS = 4
 SETTINGS = ("1-cpu", "2-cpus", "4-cpus", "ranks", "busy")
@@ -61,7 +61,7 @@ def print_rows(label: str, result: Bench) -> None:
         slower = row["shim_to_driver"] < 1 - row["noise"]
         print(
             f"{label:<18}{result['machine']['usable_cpus']:>5}  {row['direction']:<9}"
-            f"{row['size_bytes'] / 2**20:>6g}{row['driver']['gbps']:>13.1f}"
+            f"{row['size_bytes'] / MIB:>6g}{row['driver']['gbps']:>13.1f}"
             f"{row['shim']['gbps']:>11.1f}{row['shim_to_driver']:>13.2f}{row['noise']:>7.0%}"
             f"{row['staged_share']:>8.0%}{'  slower' * slower}",
             flush=True,
@@ -75,14 +75,14 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("settings", nargs="*", metavar="SETTING", help=", ".join(SETTINGS))
     parser.add_argument("--cmt", default="cmt", help="the cmt program (default: the one on PATH)")
     parser.add_argument("--sizes", default="1M,16M,128M", help="default: %(default)s")
-    parser.add_argument("--rounds", type=int, default=15, help="default: %(default)s")
+    parser.add_argument("--rounds", type=positive, default=15, help="default: %(default)s")
     parser.add_argument("--output", type=Path, help="also write cmt bench's JSON, by setting")
     parser.add_argument("--simulate", action="store_true", help="use the simulated driver")
     arguments = parser.parse_args()
-    if shutil.which(arguments.cmt) is None:
-        parser.error(f"cannot find {arguments.cmt}: give its path with --cmt")
     for setting in set(arguments.settings) - set(SETTINGS):
         parser.error(f"no setting is named {setting}: choose from {', '.join(SETTINGS)}")
+    check_cmt(parser, arguments.cmt)
+    check_output(parser, arguments.output)
     return arguments
 
 

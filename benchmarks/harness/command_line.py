@@ -12,6 +12,7 @@ from pathlib import Path
 
 from workloads.catalog import WORKLOADS, Workload
 
+from harness.checks import check_cmt, check_output, positive
 from harness.command_side import CommandSide
 from harness.install import Install
 from harness.job import SkipError
@@ -24,12 +25,6 @@ COMMAND_TURNS = 3
 EPILOG = """Times are medians. The range runs from the driver's best turn against the shim's worst,
 to the reverse. The workloads keep up to 6 GiB of files in TMPDIR. Exit status: 1 if a workload
 failed or its outputs differ, 2 for wrong usage, 3 without a GPU."""
-
-
-def positive(text: str) -> int:
-    if not text.isdecimal() or int(text) == 0:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
-    return int(text)
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -74,13 +69,9 @@ def parse_arguments(words: list[str]) -> argparse.Namespace:
         parser.error("those options are for a command: the workloads choose their own flags")
     if arguments.command and shutil.which(arguments.command[0]) is None:
         parser.error(f"cannot find {arguments.command[0]}")
-    if not arguments.list and shutil.which(arguments.cmt) is None:
-        parser.error(f"cannot find {arguments.cmt}: give its path with --cmt")
-    if arguments.output:
-        try:
-            arguments.output.open("a").close()
-        except OSError as error:
-            parser.error(f"cannot write {arguments.output}: {error.strerror}")
+    if not arguments.list:
+        check_cmt(parser, arguments.cmt)
+    check_output(parser, arguments.output)
     return arguments
 
 
