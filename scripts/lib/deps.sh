@@ -24,13 +24,13 @@ test     apt     python3-pytest                at_least 7.0 pytest --version
 test     apt     spin                          command -v spin
 test     apt     gcc                           command -v gcc
 test     apt     binutils                      command -v readelf
+test     apt     git                           command -v git
 test     apt     ccache                        command -v ccache
 test     apt     zsh                           zsh -fc "zmodload zsh/zpty"
 test     apt     python3-yaml                  pytest_can_import yaml
 image    apt     buildah                       buildah --version
 sanitize apt     g++                           has_sanitizers
 driver   conda   cuda-compat=13.2.0            nvidia_driver
-lint     apt     git                           command -v git
 lint     apt     clang-format-14               clang-format-14 --version
 lint     apt     shellcheck                    shellcheck --version
 lint     conda   clang-tools=22.1,clang-22     exactly 22.1 clang-tidy --version
