@@ -81,8 +81,8 @@ CASE(OverFourGiB, .slow = true) {
   MUST(ftruncate(host_body, kPart));
   const auto device_body = Physical(kPart);
   for (size_t offset = kPart; offset < kTail; offset += kPart) {
-    MUST(mmap(copy.host + offset, kPart, PROT_READ | PROT_WRITE,
-              MAP_SHARED | MAP_FIXED | MAP_POPULATE, host_body, 0) == MAP_FAILED);
+    MUST_HOLD(mmap(copy.host + offset, kPart, PROT_READ | PROT_WRITE,
+                   MAP_SHARED | MAP_FIXED | MAP_POPULATE, host_body, 0) != MAP_FAILED);
     Map(copy.device + offset, kPart, device_body);
   }
   Map(copy.device, kPart, Physical(kPart));

@@ -79,10 +79,10 @@ CASE(Rule7KindsOfPageableMemory) {
   Expect("untouched: right bytes", pattern.Matching(copy.host, size), size);
 
   const int file = memfd_create("file", 0);
-  MUST(write(file, copy.host, size) != static_cast<ssize_t>(size));
+  MUST_HOLD(write(file, copy.host, size) == static_cast<ssize_t>(size));
   const auto map = [&](int protection, int flags) {
     void* bytes = mmap(nullptr, size, protection, flags, file, 0);
-    MUST(bytes == MAP_FAILED);
+    MUST_HOLD(bytes != MAP_FAILED);
     return Copy{static_cast<std::byte*>(bytes), Device(size), size};
   };
   CheckBothWays("private file", map(PROT_READ | PROT_WRITE, MAP_PRIVATE));

@@ -59,7 +59,7 @@ CASE(PlatformHasTwoGpus, .simulated_only = true, .variables = "CMT_SIM_DEVICES=2
 std::set<pid_t> Threads() {
   std::set<pid_t> threads;
   DIR* folder = opendir("/proc/self/task");
-  MUST(folder == nullptr);
+  MUST_HOLD(folder != nullptr);
   while (const dirent* entry = readdir(folder)) {
     if (entry->d_name[0] != '.') threads.insert(std::atoi(entry->d_name));
   }

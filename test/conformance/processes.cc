@@ -65,7 +65,7 @@ CASE(Rule23ChildForkedBeforeInitSharesMemory) {
   const CUdeviceptr shared = Device(kSize);
   from_parent.Fill(shared, kSize);
   MUST(cuIpcGetMemHandle(&handle, shared));
-  MUST(write(channel[1], &handle, sizeof handle) != sizeof handle);
+  MUST_HOLD(write(channel[1], &handle, sizeof handle) == sizeof handle);
   Expect("child's status", Join(child), 0);
   Expect("child's bytes", from_child.Matching(shared, kSize), kSize);
 }

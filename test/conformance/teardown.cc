@@ -55,7 +55,7 @@ CASE(Rule21MemoryIsFlatOverFiftyResets, .slow = true) {
     MUST(copy.Issue());
     Pattern().Fill(host, copy.size);
     MUST(copy.Going(kDownload).Issue());
-    MUST(copy.size - pattern.Matching(host, copy.size));
+    MUST_HOLD(pattern.Matching(host, copy.size) == copy.size);
     MUST(cuDevicePrimaryCtxReset(0));
     if (reset % 5 == 0) Note(Text("resident MiB after ", reset, " resets: ", ResidentMib()));
     if (reset == 5) early = ResidentMib();

@@ -47,7 +47,7 @@ void ThroughPinned(size_t total, Visit visit) {
 std::byte* Pageable(size_t size) {
   void* mapping = mmap(nullptr, RoundUp(size, kPage) + 2 * kPage, PROT_NONE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  MUST(mapping == MAP_FAILED);
+  MUST_HOLD(mapping != MAP_FAILED);
   std::byte* bytes = static_cast<std::byte*>(mapping) + kPage;
   MUST(mprotect(bytes, size, PROT_READ | PROT_WRITE));
   return bytes;

@@ -12,7 +12,7 @@ namespace cmt::conformance {
 
 pid_t Fork(const std::function<void()>& body) {
   const pid_t child = fork();
-  MUST(child == -1);
+  MUST_HOLD(child != -1);
   if (child != 0) return child;
   alarm(20);
   body();
@@ -27,15 +27,15 @@ pid_t ForkAndCopy(const Copy& copy) {
 
 int Join(pid_t child) {
   int status = 0;
-  MUST(waitpid(child, &status, 0) != child);
+  MUST_HOLD(waitpid(child, &status, 0) == child);
   return status;
 }
 
 int64_t ResidentMib() {
   std::FILE* file = std::fopen("/proc/self/statm", "r");
-  MUST(file == nullptr);
+  MUST_HOLD(file != nullptr);
   size_t pages = 0;
-  MUST(std::fscanf(file, "%*s %zu", &pages) != 1);
+  MUST_HOLD(std::fscanf(file, "%*s %zu", &pages) == 1);
   std::fclose(file);
   return pages * kPage / kMiB;
 }

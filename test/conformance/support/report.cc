@@ -54,4 +54,10 @@ void Must(int64_t result, const char* step, const char* file, int line) {
   _exit(1);
 }
 
+void MustHold(bool holds, const char* condition, const char* file, int line) {
+  if (holds) return;
+  Fail(Text(file, ":", line, ": ", condition, " does not hold"));
+  _exit(1);
+}
+
 }  // namespace cmt::conformance

@@ -2,6 +2,7 @@
 // these between runs, so all but notes must come in a fixed order, from one thread at a time.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <string>
 #include <type_traits>
@@ -40,8 +41,15 @@ int ExitStatus();
 // Ends a case that this machine cannot run.
 [[noreturn]] void Skip(const std::string& reason);
 
-// For a step without which the case cannot go on. `result` is 0 if the step worked.
-void Must(int64_t result, const char* step, const char* file, int line);
+// For what the case cannot go on without: a step that gives 0, or a condition that holds.
 #define MUST(step) ::cmt::conformance::Must(step, #step, __FILE__, __LINE__)
+#define MUST_HOLD(condition) ::cmt::conformance::MustHold(condition, #condition, __FILE__, __LINE__)
+
+void Must(int64_t result, const char* step, const char* file, int line);
+void MustHold(bool holds, const char* condition, const char* file, int line);
+
+// MUST would take a true condition for a failure.
+template <std::same_as<bool> Condition>
+void Must(Condition, const char*, const char*, int) = delete;
 
 }  // namespace cmt::conformance
