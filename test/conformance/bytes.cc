@@ -38,7 +38,7 @@ CASE(Rule7BackToBackUploadsKeepTheirSlots, .variables = "CMT_SIM_GBPS=0.5") {
     MUST(copy.From(0, i * kMiB).On(streams[i % 3]).Issue());
   }
   tally.ExpectRoutes("uploads", "staged|busy");
-  if (HasShim()) ExpectWithin("staged copies", Counter("staged_copies"), 1, kCopies);
+  ExpectCounter("staged_copies", 1, kCopies);
   MUST(cuCtxSynchronize());
   Expect("right bytes", pattern.Matching(copy.device, kCopies * kMiB), kCopies * kMiB);
 }
@@ -100,9 +100,8 @@ CASE(OverFourGiB, .slow = true) {
   for (const size_t at : offsets) {
     Expect(Text("downloaded at ", at), (pattern + at).Matching(copy.host + at, kPart), kPart);
   }
-  if (!HasShim()) return;
-  ExpectWithin("staged bytes", Counter("staged_bytes"), 2 * copy.size, 2 * copy.size);
-  ExpectWithin("pinned bytes", Counter("pinned_bytes"), 1, 64 * kMiB);
+  ExpectCounter("staged_bytes", 2 * copy.size, 2 * copy.size);
+  ExpectCounter("pinned_bytes", 1, 64 * kMiB);
 }
 
 }  // namespace

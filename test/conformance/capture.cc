@@ -96,10 +96,8 @@ CASE(Rule16CaptureBeginsInMidCopy) {
 }
 
 CUstreamCaptureMode ThreadMode() {
-  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-  MUST(cuThreadExchangeStreamCaptureMode(&mode));
-  CUstreamCaptureMode restored = mode;
-  MUST(cuThreadExchangeStreamCaptureMode(&restored));
+  const CUstreamCaptureMode mode = ExchangeCaptureMode(CU_STREAM_CAPTURE_MODE_RELAXED);
+  ExchangeCaptureMode(mode);
   return mode;
 }
 
@@ -139,8 +137,7 @@ CASE(Rule17AnotherThreadsGlobalCapture) {
   }).join();
   Expect("a query: end", EndCapture(captured).result, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
 
-  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_THREAD_LOCAL;
-  MUST(cuThreadExchangeStreamCaptureMode(&mode));
+  ExchangeCaptureMode(CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
   CheckBothWays("in thread-local mode", copy);
   Expect("the thread's mode", ThreadMode(), CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
 }

@@ -49,10 +49,9 @@ struct Progress {
 // Lets the thread make calls that another thread's global capture would forbid.
 template <typename Calls>
 void Relaxed(Calls calls) {
-  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-  MUST(cuThreadExchangeStreamCaptureMode(&mode));
+  const CUstreamCaptureMode mode = ExchangeCaptureMode(CU_STREAM_CAPTURE_MODE_RELAXED);
   calls();
-  MUST(cuThreadExchangeStreamCaptureMode(&mode));
+  ExchangeCaptureMode(mode);
 }
 
 // One thread's buffers. A round trip starts at a random place in noise that all threads share, so
@@ -138,14 +137,7 @@ class Traveller {
     MUST(cuStreamBeginCapture(stream_, CU_STREAM_CAPTURE_MODE_GLOBAL));
     work();
     MUST(cuStreamEndCapture(stream_, &graph));
-    Relaxed([&] {
-      CUgraphExec executable = nullptr;
-      MUST(cuGraphInstantiateWithFlags(&executable, graph, 0));
-      MUST(cuGraphLaunch(executable, stream_));
-      MUST(cuStreamSynchronize(stream_));
-      MUST(cuGraphExecDestroy(executable));
-      MUST(cuGraphDestroy(graph));
-    });
+    Relaxed([&] { LaunchOnce(graph, stream_); });
   }
 
   std::mt19937_64 random_;
@@ -204,10 +196,8 @@ int Soak(const Plan& plan) {
   ExpectWithin("kernels", progress.kernels, 1, INT64_MAX);
   ExpectWithin("captures", progress.captures, 1, INT64_MAX);
   tally.ExpectRoutes("all", "staged|small|capture|busy");
-  if (HasShim()) {
-    ExpectWithin("staged bytes", Counter("staged_bytes"), plan.bytes / 10, INT64_MAX);
-    ExpectWithin("pinned bytes", Counter("pinned_bytes"), 1, 64 * kMiB);
-  }
+  ExpectCounter("staged_bytes", plan.bytes / 10, INT64_MAX);
+  ExpectCounter("pinned_bytes", 1, 64 * kMiB);
   return ExitStatus();
 }
 

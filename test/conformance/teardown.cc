@@ -38,7 +38,7 @@ CASE(Rule21EveryWayToEndAContext) {
   }
   MUST(cuCtxSetCurrent(primary));
   CheckBothWays("at last", Copy::Fresh(kSize));
-  if (HasShim()) ExpectWithin("pinned bytes", Counter("pinned_bytes"), 1, 64 * kMiB);
+  ExpectCounter("pinned_bytes", 1, 64 * kMiB);
 }
 
 CASE(Rule21MemoryIsFlatOverFiftyResets, .slow = true) {

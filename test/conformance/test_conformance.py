@@ -106,7 +106,7 @@ def soak(*arguments, simulated):
     result = tree.run(tree.PROGRAMS / "soak", *arguments, env=env, timeout=900)
     print(result.stdout, result.stderr)
     assert result.returncode == 0
-    assert "note staged bytes" in result.stdout
+    assert "note staged_bytes" in result.stdout
 
 
 @pytest.mark.sanitize

@@ -5,17 +5,13 @@
 namespace cmt::conformance {
 namespace {
 
-void ExpectCounter(const std::string& name, int64_t expected) {
-  if (HasShim()) ExpectWithin(name, Counter(name), expected, expected);
-}
-
 CASE(VerifyPassesAndAddsNoWait, .variables = "CMT_VERIFY=1") {
   Start();
   const Copy copy = Copy::Fresh(9 * kMiB + 1);
   CUstream stream = NewStream();
   CheckBothWays("sync", copy);
   CheckBothWays("async", copy.On(stream));
-  ExpectCounter("verified_copies", 4);
+  ExpectCounter("verified_copies", 4, 4);
   for (const size_t size : {kMiB, 2 * kMiB}) {
     Trial trial("busy stream", copy.Sized(size).On(stream));
     Gate gate(stream);
@@ -23,7 +19,7 @@ CASE(VerifyPassesAndAddsNoWait, .variables = "CMT_VERIFY=1") {
            false);
     trial.Verify();
   }
-  ExpectCounter("verify_failures", 0);
+  ExpectCounter("verify_failures", 0, 0);
 }
 
 CASE(VerifyCatchesAWrongByte, .simulated_only = true, .variables = "CMT_VERIFY=1",
@@ -39,7 +35,7 @@ CASE(VerifyCatchesAWrongByte, .simulated_only = true, .variables = "CMT_VERIFY=1
                    CUDA_ERROR_UNKNOWN);
     }
   }
-  ExpectCounter("verify_failures", 2);
+  ExpectCounter("verify_failures", 2, 2);
   CheckBothWays("afterwards", copy);
 }
 

@@ -211,7 +211,7 @@ CASE(ManyCallersPinAtMost64MiBAndThenIdle) {
   }
   tally.ExpectRoutes("crowd", "staged|busy");
   for (Trial& trial : trials) trial.Verify();
-  if (HasShim()) ExpectWithin("pinned bytes", Counter("pinned_bytes"), 1, 64 * kMiB);
+  ExpectCounter("pinned_bytes", 1, 64 * kMiB);
   if (Simulated()) {
     const int64_t pinned = Counter("pinned_bytes");
     ExpectWithin("registered bytes", SIMULATOR(cmt_sim_registered_bytes)(), pinned, pinned);

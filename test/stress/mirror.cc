@@ -12,6 +12,8 @@
 namespace cmt::stress {
 namespace {
 
+using conformance::ExchangeCaptureMode;
+
 struct Span {
   size_t begin;
   size_t bytes;
@@ -28,11 +30,6 @@ void Compare(const char* what, const std::byte* actual, const std::byte* expecte
   size_t offset = span.begin;
   while (offset < span.begin + span.bytes && actual[offset] == expected[offset]) ++offset;
   Stop(Text("byte ", offset, " of the ", what, " is wrong"));
-}
-
-CUstreamCaptureMode ExchangeCaptureMode(CUstreamCaptureMode mode) {
-  MUST(cuThreadExchangeStreamCaptureMode(&mode));
-  return mode;
 }
 
 }  // namespace
@@ -82,13 +79,8 @@ void Mirror::RunAsGraph(Engine& engine, const Copy& copy) {
   MUST(cuStreamEndCapture(stream_, &graph));
   Check(conformance::CountNodes(graph) == 1, "the graph has more than the copy");
 
-  CUgraphExec executable = nullptr;
-  MUST(cuGraphInstantiateWithFlags(&executable, graph, 0));
   PrepareHost(copy);
-  MUST(cuGraphLaunch(executable, stream_));
-  MUST(cuStreamSynchronize(stream_));
-  MUST(cuGraphExecDestroy(executable));
-  MUST(cuGraphDestroy(graph));
+  conformance::LaunchOnce(graph, stream_);
   Follow(copy);
   CheckHost(copy);
 }

@@ -32,6 +32,10 @@ bool HasShim() { return CounterFunction() != nullptr; }
 
 int64_t Counter(const std::string& name) { return HasShim() ? CounterFunction()(name.c_str()) : 0; }
 
+void ExpectCounter(const std::string& name, int64_t low, int64_t high) {
+  if (HasShim()) ExpectWithin(name, Counter(name), low, high);
+}
+
 Tally::Tally() {
   for (size_t route = 0; route < kRoutes; ++route) before_.push_back(Copies(route));
 }

@@ -12,6 +12,9 @@ bool HasShim();
 // 0 without the shim.
 int64_t Counter(const std::string& name);
 
+// Does nothing without the shim.
+void ExpectCounter(const std::string& name, int64_t low, int64_t high);
+
 // Tells which routes copies took since it was made. A route is "staged" or a reason's name.
 class Tally {
  public:

@@ -118,10 +118,24 @@ std::jthread Spawn(std::function<void()> body) {
   });
 }
 
+CUstreamCaptureMode ExchangeCaptureMode(CUstreamCaptureMode mode) {
+  MUST(cuThreadExchangeStreamCaptureMode(&mode));
+  return mode;
+}
+
 size_t CountNodes(CUgraph graph) {
   size_t nodes = 0;
   if (graph != nullptr) MUST(cuGraphGetNodes(graph, nullptr, &nodes));
   return nodes;
+}
+
+void LaunchOnce(CUgraph graph, CUstream stream) {
+  CUgraphExec executable = nullptr;
+  MUST(cuGraphInstantiateWithFlags(&executable, graph, 0));
+  MUST(cuGraphLaunch(executable, stream));
+  MUST(cuStreamSynchronize(stream));
+  MUST(cuGraphExecDestroy(executable));
+  MUST(cuGraphDestroy(graph));
 }
 
 Kernels::Kernels() {

@@ -38,7 +38,13 @@ CUevent NewEvent();
 // A thread in which the caller's context is current.
 std::jthread Spawn(std::function<void()> body);
 
+// Sets the calling thread's mode, and gives the one that it had.
+CUstreamCaptureMode ExchangeCaptureMode(CUstreamCaptureMode mode);
+
 size_t CountNodes(CUgraph graph);
+
+// Launches the graph, waits for it, and destroys it.
+void LaunchOnce(CUgraph graph, CUstream stream);
 
 // Loaded into the current context when made, since loading may wait for running kernels.
 class Kernels {
