@@ -1,6 +1,7 @@
 #include "shim/sim/control.h"
 
 #include <cstdio>
+#include <cstdlib>
 
 #include "shim/sim/call.h"
 #include "shim/sim/copy.h"
@@ -8,18 +9,23 @@
 
 using cmt::sim::Entry;
 
-void cmt_sim_fail(const char* function, int skip, int count, int error) {
-  if (Entry* entry = Entry::Find(function)) {
-    entry->Inject({skip, count, static_cast<CUresult>(error)});
-  } else {
-    std::fprintf(stderr, "cmt simulator: cannot fail %s: no such function\n", function);
-  }
+namespace {
+
+// A misspelt name would let a test pass that injects nothing, or counts nothing.
+Entry& EntryOrAbort(const char* function) {
+  if (Entry* entry = Entry::Find(function)) return *entry;
+  std::fprintf(stderr, "cmt simulator: %s is not exported: give the exact name, with any _v2\n",
+               function);
+  std::abort();
 }
 
-uint64_t cmt_sim_calls(const char* function) {
-  const Entry* entry = Entry::Find(function);
-  return entry != nullptr ? entry->calls() : 0;
+}  // namespace
+
+void cmt_sim_fail(const char* function, int skip, int count, int error) {
+  EntryOrAbort(function).Inject({skip, count, static_cast<CUresult>(error)});
 }
+
+uint64_t cmt_sim_calls(const char* function) { return EntryOrAbort(function).calls(); }
 
 uint64_t cmt_sim_registered_bytes() {
   if (cmt::sim::Forked()) return 0;

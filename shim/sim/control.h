@@ -1,5 +1,6 @@
 /* How tests steer the simulated driver. Look these up with dlsym: a real driver has none of them,
- * and the presence of cmt_sim_calls is how cmt tells the two apart. */
+ * and the presence of cmt_sim_calls is how cmt tells the two apart. A `function` that the driver
+ * does not export aborts the process. */
 #ifndef CMT_SHIM_SIM_CONTROL_H_
 #define CMT_SHIM_SIM_CONTROL_H_
 

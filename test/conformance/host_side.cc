@@ -1,7 +1,6 @@
 // The host side of a copy: its kinds of memory, and what a bad pointer does.
 
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -108,9 +107,6 @@ void CopyOverAHole(Direction direction) {
   Start();
   const Copy copy = Copy::Fresh(8 * kPart, direction);
   Check("before the hole is made", copy);
-  const rlimit no_core = {0, 0};
-  MUST(setrlimit(RLIMIT_CORE, &no_core));
-  std::signal(SIGSEGV, SIG_DFL);  // A sanitizer would turn the signal into an exit code.
   MUST(mprotect(copy.host + 5 * kPart, kPage, PROT_NONE));
   Fail(Text("the copy returned ", copy.Issue()));
 }

@@ -1,7 +1,9 @@
 // Usage: conformance --list | conformance CASE
 
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 #include <string_view>
 
@@ -23,6 +25,12 @@ void List() {
   }
 }
 
+void PrepareToDieOf(int signal) {
+  const rlimit no_core = {0, 0};
+  MUST(setrlimit(RLIMIT_CORE, &no_core));
+  std::signal(signal, SIG_DFL);  // A sanitizer would turn the signal into an exit code.
+}
+
 int Main(std::string_view argument) {
   if (argument == "--list") {
     List();
@@ -33,6 +41,7 @@ int Main(std::string_view argument) {
     // The simulated driver shares its CPUs with whatever else the machine is doing.
     alarm((Simulated() ? 60 : 20) * (entry->options.slow ? 4 : 1));
     Note(Text("shim: ", HasShim()));
+    if (entry->options.fatal_signal != 0) PrepareToDieOf(entry->options.fatal_signal);
     entry->run();
     return ExitStatus();
   }

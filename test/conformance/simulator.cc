@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <csignal>
+
 #include "test/conformance/case.h"
 
 namespace cmt::conformance {
@@ -87,6 +89,10 @@ CASE(SimulatorObeysItsControls, .simulated_only = true) {
     MUST(cuGetProcAddress(lookup.name, &address, lookup.version, lookup.flags, nullptr));
     Expect(Text("the address of ", lookup.answer), address == Export(lookup.answer), true);
   }
+}
+
+CASE(SimulatorAbortsOnAnUnknownName, .simulated_only = true, .fatal_signal = SIGABRT) {
+  SIMULATOR(cmt_sim_calls)("cuMemsetD8");
 }
 
 }  // namespace
