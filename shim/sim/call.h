@@ -31,6 +31,12 @@ T& Out(T* pointer) {
   return *pointer;
 }
 
+// The same, for an input.
+template <typename T>
+const T& In(const T* pointer) {
+  return Out(pointer);
+}
+
 // The one object of a type. It is never destroyed, since calls go on during exit.
 template <typename T>
 T& Global() {

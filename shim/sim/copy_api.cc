@@ -42,7 +42,7 @@ struct Array {
 using Arrays = Handles<CUarray, Array>;
 
 void CreateArray(CUarray* handle, const CUDA_ARRAY_DESCRIPTOR* descriptor) {
-  Require(Out(descriptor).Format == CU_AD_FORMAT_UNSIGNED_INT8, CUDA_ERROR_NOT_SUPPORTED);
+  Require(In(descriptor).Format == CU_AD_FORMAT_UNSIGNED_INT8, CUDA_ERROR_NOT_SUPPORTED);
   const size_t width = descriptor->Width * descriptor->NumChannels;
   const size_t rows = std::max<size_t>(descriptor->Height, 1);
   Out(handle) = Arrays::Add(
@@ -120,12 +120,12 @@ Copy Pitched(const CUDA_MEMCPY2D& c) {
 
 template <typename Description>
 void CopyPitched(const Description* description) {
-  Perform(Pitched(Out(description)), Form::kSynchronous);
+  Perform(Pitched(In(description)), Form::kSynchronous);
 }
 
 template <typename Description>
 void CopyPitchedAsync(const Description* description, CUstream stream) {
-  Perform(Pitched(Out(description)), Form::kAsynchronous, stream);
+  Perform(Pitched(In(description)), Form::kAsynchronous, stream);
 }
 
 // Every source is read during the call, which each of the read orders but "stream" allows.

@@ -26,7 +26,7 @@ void GetResource(CUdevice device, CUdevResource* resource, CUdevResourceType typ
 
 void Split(CUdevResource* parts, unsigned* count, const CUdevResource* whole, CUdevResource* rest,
            unsigned /*flags*/, unsigned smallest) {
-  const unsigned total = Out(whole).sm.smCount;
+  const unsigned total = In(whole).sm.smCount;
   const unsigned size = RoundUp(std::max(smallest, 1U), 8);
   Out(count) = parts != nullptr ? std::min(Out(count), total / size) : total / size;
   if (parts != nullptr) std::fill_n(parts, *count, Multiprocessors(size));

@@ -64,18 +64,18 @@ void WriteValue(CUstream stream, CUdeviceptr address, uint32_t value, unsigned /
 }
 
 template <typename T>
-T Parameter(void** parameters, int index) {
+T Parameter(void* const* parameters, int index) {
   return *static_cast<T*>(parameters[index]);
 }
 
 // wait_for_flag(const uint32_t* flag): runs until the flag is not 0.
-Work WaitForFlag(void** parameters) {
+Work WaitForFlag(void* const* parameters) {
   return WaitForWord(Parameter<CUdeviceptr>(parameters, 0),
                      [](uint32_t word) { return word != 0; });
 }
 
 // add_to_words(uint32_t* words, uint64_t count, uint32_t addend)
-Work AddToWords(void** parameters) {
+Work AddToWords(void* const* parameters) {
   return
       [address = Parameter<CUdeviceptr>(parameters, 0), count = Parameter<uint64_t>(parameters, 1),
        addend = Parameter<uint32_t>(parameters, 2)](const Context&) {
@@ -88,7 +88,7 @@ Work AddToWords(void** parameters) {
 
 struct Kernel {
   std::string_view name;
-  Work (*bind)(void** parameters);
+  Work (*bind)(void* const* parameters);
 };
 
 constexpr Kernel kKernels[] = {{"wait_for_flag", WaitForFlag}, {"add_to_words", AddToWords}};
@@ -108,7 +108,7 @@ void LoadModule(CUmodule* module, const void* image) {
 
 void GetFunction(CUfunction* function, CUmodule module, const char* name) {
   for (const Kernel& kernel : kKernels) {
-    if (kernel.name != &Out(name)) continue;
+    if (kernel.name != &In(name)) continue;
     Out(function) =
         Functions::Add(std::make_shared<Function>(Function{&kernel, Modules::Get(module)}));
     return;
@@ -123,7 +123,7 @@ void Launch(CUfunction handle, unsigned /*grid_x*/, unsigned /*grid_y*/, unsigne
   const auto stream = StreamForWork(stream_handle);
   const auto function = Functions::Get(handle);
   Require(function->context->alive(), CUDA_ERROR_INVALID_HANDLE);
-  Submit(*stream, function->kernel->bind(&Out(parameters)));
+  Submit(*stream, function->kernel->bind(&In(parameters)));
 }
 
 }  // namespace

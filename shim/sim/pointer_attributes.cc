@@ -81,7 +81,7 @@ void GetAttributes(unsigned count, CUpointer_attribute* attributes, void** out,
                    CUdeviceptr address) {
   RefuseInCallback();
   const Facts facts = Gather(address);
-  for (unsigned i = 0; i < count; ++i) Answer(facts, (&Out(attributes))[i], (&Out(out))[i]);
+  for (unsigned i = 0; i < count; ++i) Answer(facts, (&In(attributes))[i], (&In(out))[i]);
 }
 
 void GetAttribute(void* out, CUpointer_attribute attribute, CUdeviceptr address) {
@@ -92,7 +92,7 @@ void GetAttribute(void* out, CUpointer_attribute attribute, CUdeviceptr address)
 void SetAttribute(const unsigned* value, CUpointer_attribute attribute, CUdeviceptr address) {
   const auto region = FindRegion(address);
   Require(region != nullptr && attribute == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS);
-  region->sync_memops = Out(value) != 0;
+  region->sync_memops = In(value) != 0;
 }
 
 void GetAddressRange(CUdeviceptr* base, size_t* size, CUdeviceptr address) {

@@ -59,7 +59,7 @@ void FreeReservation(CUdeviceptr address, size_t size) {
 
 void Create(CUmemGenericAllocationHandle* handle, size_t size,
             const CUmemAllocationProp* properties, unsigned long long flags) {
-  const CUmemLocation location = Out(properties).location;
+  const CUmemLocation location = In(properties).location;
   Require(size > 0 && size % kGranularity == 0 && flags == 0);
   Require(location.type == CU_MEM_LOCATION_TYPE_DEVICE, CUDA_ERROR_NOT_SUPPORTED);
   CheckDevice(location.id);
@@ -102,7 +102,7 @@ void SetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc* grants, 
 void GetAccess(unsigned long long* flags, const CUmemLocation* location, CUdeviceptr address) {
   const auto region = FindRegion(address);
   Require(region != nullptr && region->kind == Region::Kind::kMapped);
-  Out(flags) = Out(location).id == region->device ? region->access : 0;
+  Out(flags) = In(location).id == region->device ? region->access : 0;
 }
 
 }  // namespace
