@@ -1,7 +1,6 @@
-// The exports that copy and set memory, each turned into one Copy; and arrays, which only they use.
+// The exports that copy, each turned into one Copy; and arrays, which only they use.
 
 #include <algorithm>
-#include <cstring>
 
 #include "shim/sim/copy.h"
 #include "shim/sim/memory.h"
@@ -137,24 +136,6 @@ void CopyBatch(const CUdeviceptr* to, const CUdeviceptr* from, const size_t* siz
   for (size_t i = 0; i < count; ++i) CopyPlainAsync<kUnified>(to[i], from[i], sizes[i], stream);
 }
 
-template <typename Element>
-void SetAsync(CUdeviceptr address, Element value, size_t count, CUstream handle) {
-  const auto stream = StreamForWork(handle);
-  if (count == 0) return;
-  Require(address % sizeof value == 0);
-  const auto region =
-      CheckAccess({address, count * sizeof value}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
-  Submit(*stream, [=](const Context&) {
-    Unlocked(
-        [&] { std::fill_n(reinterpret_cast<Element*>(region->Bytes(address)), count, value); });
-  });
-}
-
-template <typename Element>
-void Set(CUdeviceptr address, Element value, size_t count) {
-  SetAsync(address, value, count, nullptr);
-}
-
 }  // namespace
 
 SIM_EXPORT_TWINS(cuMemcpyHtoD_v2, _ptds, CopyPlain<kUpload>);
@@ -171,10 +152,6 @@ SIM_EXPORT_TWINS(cuMemcpy3D_v2, _ptds, CopyPitched<CUDA_MEMCPY3D>);
 SIM_EXPORT_TWINS(cuMemcpy2DAsync_v2, _ptsz, CopyPitchedAsync<CUDA_MEMCPY2D>);
 SIM_EXPORT_TWINS(cuMemcpy3DAsync_v2, _ptsz, CopyPitchedAsync<CUDA_MEMCPY3D>);
 SIM_EXPORT_TWINS(cuMemcpyBatchAsync_v2, _ptsz, CopyBatch);
-SIM_EXPORT_TWINS(cuMemsetD8_v2, _ptds, Set<uint8_t>);
-SIM_EXPORT_TWINS(cuMemsetD32_v2, _ptds, Set<uint32_t>);
-SIM_EXPORT_TWINS(cuMemsetD8Async, _ptsz, SetAsync<uint8_t>);
-SIM_EXPORT_TWINS(cuMemsetD32Async, _ptsz, SetAsync<uint32_t>);
 SIM_EXPORT(cuArrayCreate_v2, CreateArray);
 SIM_EXPORT(cuArrayDestroy, DestroyArray);
 

@@ -1,6 +1,7 @@
-// Work that reads and writes words on the device: stream memory operations, and the few kernels
-// that are known by name. A module's image is ignored; test/conformance/ has the same in PTX.
+// Work that runs on the device: stream memory operations, memsets, and the few kernels that are
+// known by name. A module's image is ignored; test/conformance/ has the same kernels in PTX.
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <string_view>
@@ -61,6 +62,24 @@ void WriteValue(CUstream stream, CUdeviceptr address, uint32_t value, unsigned /
   Submit(*StreamForWork(stream), [=](const Context&) {
     std::atomic_ref(Words(address, 1, CU_MEM_ACCESS_FLAGS_PROT_READWRITE)[0]).store(value);
   });
+}
+
+template <typename Element>
+void SetAsync(CUdeviceptr address, Element value, size_t count, CUstream handle) {
+  const auto stream = StreamForWork(handle);
+  if (count == 0) return;
+  Require(address % sizeof value == 0);
+  const auto region =
+      CheckAccess({address, count * sizeof value}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
+  Submit(*stream, [=](const Context&) {
+    Unlocked(
+        [&] { std::fill_n(reinterpret_cast<Element*>(region->Bytes(address)), count, value); });
+  });
+}
+
+template <typename Element>
+void Set(CUdeviceptr address, Element value, size_t count) {
+  SetAsync(address, value, count, nullptr);
 }
 
 template <typename T>
@@ -132,6 +151,10 @@ SIM_EXPORT_TWINS(cuStreamWaitValue32, _ptsz, WaitValue);
 SIM_EXPORT_TWINS(cuStreamWaitValue32_v2, _ptsz, WaitValue);
 SIM_EXPORT_TWINS(cuStreamWriteValue32, _ptsz, WriteValue);
 SIM_EXPORT_TWINS(cuStreamWriteValue32_v2, _ptsz, WriteValue);
+SIM_EXPORT_TWINS(cuMemsetD8_v2, _ptds, Set<uint8_t>);
+SIM_EXPORT_TWINS(cuMemsetD32_v2, _ptds, Set<uint32_t>);
+SIM_EXPORT_TWINS(cuMemsetD8Async, _ptsz, SetAsync<uint8_t>);
+SIM_EXPORT_TWINS(cuMemsetD32Async, _ptsz, SetAsync<uint32_t>);
 SIM_EXPORT(cuModuleLoadData, LoadModule);
 SIM_EXPORT(cuModuleUnload, Modules::Remove);
 SIM_EXPORT(cuModuleGetFunction, GetFunction);
