@@ -35,7 +35,7 @@ constexpr int64_t kFlatMib = INT64_MAX;  // The sanitizer's own records keep gro
 constexpr int64_t kFlatMib = 32;
 #endif
 
-struct Plan {
+struct Load {
   size_t bytes = 1'000'000'000'000;
   size_t largest = 64 * kMiB;
 };
@@ -58,12 +58,12 @@ void Relaxed(Calls calls) {
 // nothing has to be filled, and one memcmp checks every byte of both copies.
 class Traveller {
  public:
-  Traveller(int seed, const Plan& plan, std::byte* noise, const Kernels& kernels)
+  Traveller(int seed, const Load& load, std::byte* noise, const Kernels& kernels)
       : random_(seed),
-        largest_(plan.largest),
+        largest_(load.largest),
         noise_(noise),
         kernels_(kernels),
-        home_(Copy::Fresh(plan.largest + kSlack, kDownload)),
+        home_(Copy::Fresh(load.largest + kSlack, kDownload)),
         stream_(NewStream()) {
     // Every page is touched now, so that touching it later is not taken for growth.
     std::memset(home_.host, 0, home_.size);
@@ -100,8 +100,7 @@ class Traveller {
     SubtractOne(down.host + (words_end - down.device), words);
     if (std::memcmp(down.host, up.host, size) != 0) {
       const auto offset = std::mismatch(up.host, up.host + size, down.host).first - up.host;
-      Fail(Text(Describe(captured ? "captured" : "plain", up), ": wrong byte at ", offset));
-      _exit(1);
+      FailAndExit(Text(Describe(captured ? "captured" : "plain", up), ": wrong byte at ", offset));
     }
     progress.bytes += 2 * size;
     progress.kernels += words > 0 ? 1 : 0;
@@ -148,15 +147,15 @@ class Traveller {
   CUstream stream_;
 };
 
-// Forks and samples the resident size at even steps, until the plan's bytes have moved.
-std::vector<int64_t> Watch(const Plan& plan, const Progress& progress, const Copy& for_child) {
+// Forks and samples the resident size at even steps, until the load's bytes have moved.
+std::vector<int64_t> Watch(const Load& load, const Progress& progress, const Copy& for_child) {
   const auto start = std::chrono::steady_clock::now();
   std::vector<int64_t> resident;
   for (size_t seen = 0; resident.size() < kSamples;) {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
     if (progress.bytes != seen) alarm(60);
     seen = progress.bytes;
-    if (seen < plan.bytes / kSamples * (resident.size() + 1)) continue;
+    if (seen < load.bytes / kSamples * (resident.size() + 1)) continue;
     MUST(Join(ForkAndCopy(for_child)));
     resident.push_back(ResidentMib());
     const auto elapsed = std::chrono::steady_clock::now() - start;
@@ -166,26 +165,26 @@ std::vector<int64_t> Watch(const Plan& plan, const Progress& progress, const Cop
   return resident;
 }
 
-int Soak(const Plan& plan) {
+int Soak(const Load& load) {
   alarm(60);
   Start();
   const Kernels kernels;
-  std::byte* noise = Pageable(2 * plan.largest);
-  Pattern().Fill(noise, 2 * plan.largest);
+  std::byte* noise = Pageable(2 * load.largest);
+  Pattern().Fill(noise, 2 * load.largest);
   std::vector<Traveller> travellers;
   travellers.reserve(kThreads);
-  for (int i = 0; i < kThreads; ++i) travellers.emplace_back(i, plan, noise, kernels);
-  const Copy for_child{noise, Device(plan.largest), plan.largest};
+  for (int i = 0; i < kThreads; ++i) travellers.emplace_back(i, load, noise, kernels);
+  const Copy for_child{noise, Device(load.largest), load.largest};
 
   Progress progress;
   const Tally tally;
   std::vector<std::jthread> threads(kThreads);
   for (int i = 0; i < kThreads; ++i) {
     threads[i] = Spawn([&, i] {
-      while (progress.bytes < plan.bytes) travellers[i].RoundTrip(progress);
+      while (progress.bytes < load.bytes) travellers[i].RoundTrip(progress);
     });
   }
-  const std::vector<int64_t> resident = Watch(plan, progress, for_child);
+  const std::vector<int64_t> resident = Watch(load, progress, for_child);
   threads.clear();
 
   const auto middle = resident.begin() + kSamples / 2;
@@ -196,13 +195,13 @@ int Soak(const Plan& plan) {
   ExpectWithin("kernels", progress.kernels, 1, INT64_MAX);
   ExpectWithin("captures", progress.captures, 1, INT64_MAX);
   tally.ExpectRoutes("all", "staged|small|capture|busy");
-  ExpectCounter("staged_bytes", plan.bytes / 10, INT64_MAX);
+  ExpectCounter("staged_bytes", load.bytes / 10, INT64_MAX);
   ExpectCounter("pinned_bytes", 1, 64 * kMiB);
   return ExitStatus();
 }
 
 int Main(int argc, char** argv) {
-  Plan plan;
+  Load load;
   for (int i = 1; i < argc; i += 2) {
     const std::string_view flag = argv[i];
     char* end = nullptr;
@@ -212,9 +211,9 @@ int Main(int argc, char** argv) {
       std::fputs("usage: soak [--bytes N] [--largest N]\n", stderr);
       return 2;
     }
-    (flag == "--bytes" ? plan.bytes : plan.largest) = static_cast<size_t>(value);
+    (flag == "--bytes" ? load.bytes : load.largest) = static_cast<size_t>(value);
   }
-  return Soak(plan);
+  return Soak(load);
 }
 
 }  // namespace

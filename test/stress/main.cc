@@ -57,8 +57,7 @@ void BeginStep(std::string step) {
 }
 
 void Stop(const std::string& problem) {
-  conformance::Fail(this_step.empty() ? problem : Text(problem, "\n  in ", this_step));
-  _exit(1);
+  conformance::FailAndExit(this_step.empty() ? problem : Text(problem, "\n  in ", this_step));
 }
 
 }  // namespace cmt::stress

@@ -65,8 +65,7 @@ CUresult Launch(CUfunction kernel, unsigned threads, CUstream stream, Parameters
 
 void* Export(const std::string& name) {
   void* address = dlsym(RTLD_DEFAULT, name.c_str());
-  if (address == nullptr) Fail("the driver does not export " + name);
-  MUST_HOLD(address != nullptr);
+  if (address == nullptr) FailAndExit("the driver does not export " + name);
   return address;
 }
 

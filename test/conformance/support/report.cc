@@ -41,6 +41,11 @@ void Fail(const std::string& text) {
   Print("FAILED " + text);
 }
 
+void FailAndExit(const std::string& text) {
+  Fail(text);
+  _exit(1);
+}
+
 int ExitStatus() { return failed ? 1 : 0; }
 
 void Skip(const std::string& reason) {
@@ -49,15 +54,11 @@ void Skip(const std::string& reason) {
 }
 
 void Must(int64_t result, const char* step, const char* file, int line) {
-  if (result == 0) return;
-  Fail(Text(file, ":", line, ": ", step, " gave ", result));
-  _exit(1);
+  if (result != 0) FailAndExit(Text(file, ":", line, ": ", step, " gave ", result));
 }
 
 void MustHold(bool holds, const char* condition, const char* file, int line) {
-  if (holds) return;
-  Fail(Text(file, ":", line, ": ", condition, " does not hold"));
-  _exit(1);
+  if (!holds) FailAndExit(Text(file, ":", line, ": ", condition, " does not hold"));
 }
 
 }  // namespace cmt::conformance

@@ -36,6 +36,7 @@ void ExpectWithin(const std::string& label, int64_t actual, int64_t low, int64_t
 void Note(const std::string& text);
 
 void Fail(const std::string& text);
+[[noreturn]] void FailAndExit(const std::string& text);
 int ExitStatus();
 
 // Ends a case that this machine cannot run.
