@@ -1,12 +1,9 @@
 # Test programs are installed beside the product, so that pytest needs one folder and no compiler.
 test_dir = get_option('libexecdir') / 'cmt-test'
 
-fixture_options = {
-  'include_directories': root_include,
-  'override_options': ['optimization=0'],
-  'install': true,
-  'install_dir': test_dir,
-}
+# Their time goes into libcmt and memcpy, so a quicker build costs nothing.
+test_build = {'include_directories': root_include, 'override_options': ['optimization=0']}
+test_program = test_build + {'install': true, 'install_dir': test_dir}
 
 catch2 = dependency('catch2-with-main', required: false)
 if not catch2.found() or catch2.version().version_compare('<3')

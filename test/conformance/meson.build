@@ -1,11 +1,3 @@
-# The programs name libcuda.so.1 and have no RPATH once installed: LD_LIBRARY_PATH picks the driver.
-conformance_options = {
-  'include_directories': root_include,
-  'dependencies': [cuda_headers, system_libraries],
-  # The time goes into memcpy and memcmp, so a quicker build costs nothing.
-  'override_options': ['optimization=0'],
-}
-
 conformance_support = static_library(
   'conformance_support',
   'support/counters.cc',
@@ -15,9 +7,11 @@ conformance_support = static_library(
   'support/process.cc',
   'support/report.cc',
   'support/trial.cc',
-  kwargs: conformance_options,
+  dependencies: [cuda_headers, system_libraries],
+  kwargs: test_build,
 )
 
+# The programs name libcuda.so.1 and have no RPATH once installed: LD_LIBRARY_PATH picks the driver.
 conformance_programs = {
   'conformance': [
     'bytes.cc',
@@ -44,8 +38,7 @@ foreach name, sources : conformance_programs
     name,
     sources,
     link_with: [conformance_support, sim_library],
-    install: true,
-    install_dir: test_dir,
-    kwargs: conformance_options,
+    dependencies: [cuda_headers, system_libraries],
+    kwargs: test_program,
   )
 endforeach

@@ -9,10 +9,8 @@ executable(
   install_dir: test_dir,
 )
 
-file_test_library = {
+file_test_library = test_program + {
   'dependencies': [cuda_headers, system_libraries],
-  'override_options': ['optimization=0'],
-  'install': true,
   'install_dir': test_dir / 'files',
 }
 shared_library('file_faults', 'faults.cc', kwargs: file_test_library)

@@ -5,7 +5,7 @@ foreach name : ['dummy', 'stub']
     exports,
     name_prefix: '',
     link_args: ['-Wl,-soname,libcuda.so.1', '-Wl,-Bsymbolic'],
-    kwargs: fixture_options,
+    kwargs: test_program,
   )
 endforeach
 
@@ -15,5 +15,5 @@ executable(
   exports,
   link_with: shim_library,
   dependencies: system_libraries,
-  kwargs: fixture_options,
+  kwargs: test_program,
 )

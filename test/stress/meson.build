@@ -12,8 +12,5 @@ executable(
   dependencies: engine,
   link_with: [conformance_support, sim_library],
   link_args: ['-Wl,--wrap=mmap64', '-Wl,--wrap=pthread_create'],
-  # The time goes into the engine and memcpy, so a quicker build costs nothing.
-  override_options: ['optimization=0'],
-  install: true,
-  install_dir: test_dir,
+  kwargs: test_program,
 )

@@ -7,9 +7,7 @@ executable(
   dependencies: [catch2, engine],
   link_with: sim_library,
   link_args: '-Wl,--wrap=syscall',
-  override_options: ['optimization=0'],
-  install: true,
-  install_dir: test_dir,
+  kwargs: test_program,
 )
 
 if get_option('tuner')
@@ -18,7 +16,7 @@ if get_option('tuner')
     'spoil_a_byte.cc',
     name_prefix: '',
     link_with: sim_library,
-    kwargs: fixture_options,
+    kwargs: test_program,
   )
   subdir('insight')
   subdir('tuning')
