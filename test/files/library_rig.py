@@ -51,6 +51,11 @@ def is_loaded(name):
     return name in Path("/proc/self/maps").read_text()
 
 
+def search_path(*entries):
+    """Leaves out empty entries, which would stand for the current folder."""
+    return ":".join(str(entry) for entry in entries if entry)
+
+
 class Rig:
     """libcmt, on a thread with a current context. The current folder is the test's own."""
 
@@ -149,8 +154,8 @@ def in_process(folder, body, *arguments, simulated=True, libraries=(), **variabl
     """Calls body(rig, *arguments) in a new process. `body` is a function at a module's top."""
     variables.setdefault("CUFILE_FORCE_COMPAT_MODE", "true")  # Staged, whatever this machine has.
     env = tree.environment(simulated=simulated, LD_PRELOAD=FAULTS, **variables)
-    env["LD_LIBRARY_PATH"] = ":".join([*map(str, libraries), env.get("LD_LIBRARY_PATH", "")])
-    env["PYTHONPATH"] = os.pathsep.join([str(tree.SOURCE / "test"), env.get("PYTHONPATH", "")])
+    env["LD_LIBRARY_PATH"] = search_path(*libraries, env.get("LD_LIBRARY_PATH"))
+    env["PYTHONPATH"] = search_path(tree.SOURCE / "test", env.get("PYTHONPATH"))
     env["CMT_TEST_PREFIX"] = str(tree.PREFIX)
     call = pickle.dumps((body.__code__.co_filename, body.__name__, arguments)).hex()
     result = tree.run(sys.executable, __file__, call, env=env, cwd=folder)

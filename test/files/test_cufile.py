@@ -37,19 +37,19 @@ def run(tmp_path):
 
 
 def test_a_direct_path_is_taken(run):
-    run(cases.direct_path, 0)
-    run(cases.direct_path, 0, FAULT_FILE_SYSTEM=NFS, SIM_CUFILE_STORAGE=NFS_BIT)
+    run(cases.direct_path, Route.AUTO)
+    run(cases.direct_path, Route.AUTO, FAULT_FILE_SYSTEM=NFS, SIM_CUFILE_STORAGE=NFS_BIT)
 
 
 def test_either_route_can_be_forced(run):
-    run(cases.direct_path, int(Route.CUFILE), configuration="{}")
-    run(cases.never_loaded, int(Route.STAGED))
+    run(cases.direct_path, Route.CUFILE, configuration="{}")
+    run(cases.never_loaded, Route.STAGED)
 
 
 @pytest.mark.skipif(Path("/proc/driver/nvidia-fs").exists(), reason="nvidia-fs is loaded")
 @pytest.mark.parametrize("text", ['"use_pci_p2pdma": false', '// "use_pci_p2pdma": true'])
 def test_libcufile_is_not_loaded_in_vain(run, text):
-    assert "not set up" in run(cases.never_loaded, 0, configuration=f"{{\n{text}\n}}")
+    assert "not set up" in run(cases.never_loaded, Route.AUTO, configuration=f"{{\n{text}\n}}")
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ def test_a_refused_copy_falls_back(run):
 
 
 def test_order_and_errors_are_as_on_the_staged_route(run):
-    run(staged_cases.stream_order, int(Route.CUFILE))
+    run(staged_cases.stream_order, Route.CUFILE)
     run(staged_cases.bad_ranges)
     run(staged_cases.cut_short, False)
     run(staged_cases.failing_disk, False)

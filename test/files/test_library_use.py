@@ -8,7 +8,7 @@ import shutil
 import sys
 
 import pytest
-from library_rig import MIB, Status, has_disk, noise
+from library_rig import MIB, Status, has_disk, noise, search_path
 from support import tree
 
 LIB = tree.PREFIX / "lib"
@@ -16,7 +16,7 @@ LIB = tree.PREFIX / "lib"
 
 def with_libcmt(**options):
     env = tree.environment(**options)
-    return env | {"LD_LIBRARY_PATH": ":".join(filter(None, [env.get("LD_LIBRARY_PATH"), str(LIB)]))}
+    return env | {"LD_LIBRARY_PATH": search_path(env.get("LD_LIBRARY_PATH"), LIB)}
 
 
 def succeeds(*command, **options):
