@@ -13,6 +13,11 @@ VARIABLES = dict(re.findall(r'\{"(CMT_\w+)", (\w+)', SETTINGS))
 OTHER_PATHS = [name for name, kind in VARIABLES.items() if kind == "Path" and name != "CMT_DRIVER"]
 
 
+def test_the_table_of_variables_was_read():
+    assert set(VARIABLES) == set(re.findall(r'"(CMT_\w+)"', SETTINGS))
+    assert OTHER_PATHS
+
+
 @pytest.mark.parametrize("name", [name for name, kind in VARIABLES.items() if kind != "Path"])
 @pytest.mark.parametrize("value", ["-3", "two\nlines {} %s" * 200], ids=["negative", "text"])
 def test_nonsense_gives_one_line_and_the_default(name, value):
