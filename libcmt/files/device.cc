@@ -28,13 +28,13 @@ Result CheckDevice(const Driver& driver, Direction direction, const Range& devic
   if (pointer.kind == MemoryKind::kUnknown) {
     return Failure(CMT_ERROR_CUDA, "the driver cannot describe address {:#x}", device.base);
   }
-  const unsigned access = direction == Direction::kUpload
-                              ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE
-                              : CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ;
+  const bool upload = direction == Direction::kUpload;
+  const unsigned access =
+      upload ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE : CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ;
   if (IsAccessible(driver, pointer, device.base, device.Bytes(), access)) return {};
   return Failure(CMT_ERROR_DEVICE_RANGE,
-                 "the {} bytes at {:#x} are not within one allocation of device memory",
-                 device.Bytes(), device.base);
+                 "the {} bytes at {:#x} are not within one allocation of {} device memory",
+                 device.Bytes(), device.base, upload ? "writable" : "readable");
 }
 
 CUresult WaitForStream(const Driver& driver, CUstream stream) {

@@ -126,6 +126,7 @@ def memory_copies(rig):
     assert rig.counter("forwarded.small") == 200
     assert rig.cmt.cmt_upload(device, None, 1, None) == Status.ARGUMENT
     assert rig.cmt.cmt_download(back, device + 4 * MIB, SIZE, None) == Status.DEVICE_RANGE
+    assert "readable device memory" in rig.error()
 
 
 def bad_ranges(rig):
