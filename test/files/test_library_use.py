@@ -12,6 +12,7 @@ from library_rig import MIB, Status, has_disk, noise, search_path
 from support import tree
 
 LIB = tree.PREFIX / "lib"
+NEEDS_COMMAND = pytest.mark.skipif(not tree.CMT.exists(), reason="built without the cmt command")
 
 
 def with_libcmt(**options):
@@ -108,6 +109,7 @@ assert cmt.cmt_counter(b"staged_bytes") >= by_file + saved["large"].nbytes
     succeeds(sys.executable, "-c", program, env=env, cwd=tmp_path)
 
 
+@NEEDS_COMMAND
 def test_bench_times_each_way_and_leaves_the_file_alone(sample):
     before = sample.read_bytes(), sample.stat().st_mtime_ns
     command = tree.CMT, "bench", "--simulate", "--rounds=1", "--file", sample
@@ -125,6 +127,7 @@ def test_bench_times_each_way_and_leaves_the_file_alone(sample):
     assert (sample.read_bytes(), sample.stat().st_mtime_ns) == before
 
 
+@NEEDS_COMMAND
 @pytest.mark.parametrize(
     ("name", "why"),
     [
