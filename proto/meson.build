@@ -1,4 +1,4 @@
-schemas = ['bench', 'insight', 'machine', 'profile', 'trace']
+schemas = ['bench', 'insight', 'machine', 'profile', 'trace', 'tuning']
 
 # libcmt reads and writes the same schemas through nanopb: protobuf's own runtime aborts in a
 # process that has brought another.

@@ -6,16 +6,19 @@ endforeach
 # Its time goes to the driver and to the engine, so it is compiled for a quick build.
 tuner_options = get_option('optimization') in ['2', '3'] ? ['optimization=1'] : []
 
-subdir('search')
-
 # All but the command line, from the lowest layer up. The unit tests link it too.
 tuner_library = static_library(
   'tuner',
   'store/counters_folder.cc',
+  'store/files.cc',
   'store/install.cc',
   'store/json.cc',
+  'store/profile_file.cc',
+  'store/profile_words.cc',
   'store/sizes.cc',
   'store/trace_reader.cc',
+  'store/tuning_lock.cc',
+  'store/typed_text.cc',
   'store/window.cc',
   'measure/baseline.cc',
   'measure/bench.cc',
@@ -23,15 +26,25 @@ tuner_library = static_library(
   'measure/contest.cc',
   'measure/copier.cc',
   'measure/cuda.cc',
+  'measure/file_bench.cc',
   'measure/first_copy.cc',
+  'measure/gpu_testbed.cc',
   'measure/host_memory.cc',
   'measure/loops.cc',
   'measure/machine.cc',
   'measure/rig.cc',
   'measure/trial.cc',
-  tuning_sources,
-  file_bench_sources,
+  'search/bands.cc',
+  'search/check.cc',
+  'search/mix.cc',
+  'search/race.cc',
+  'search/record.cc',
+  'search/score.cc',
+  'search/search.cc',
+  'search/space.cc',
+  'search/tune.cc',
   'report/bench_table.cc',
+  'report/check_table.cc',
   'report/closing_lines.cc',
   'report/page/bench_page.cc',
   'report/page/markup.cc',
@@ -40,6 +53,7 @@ tuner_library = static_library(
   'report/page/profile_page.cc',
   'report/page/trace_page.cc',
   'report/perfetto.cc',
+  'report/profile_table.cc',
   'report/text_table.cc',
   'report/trace_summary.cc',
   'report/wording.cc',
@@ -56,7 +70,9 @@ tuner = declare_dependency(dependencies: tuner_dependencies, link_with: tuner_li
 
 cmt = executable(
   'cmt',
+  'commands/attempt.cc',
   'commands/bench.cc',
+  'commands/check.cc',
   'commands/child.cc',
   'commands/command_line.cc',
   'commands/counters.cc',
@@ -64,12 +80,14 @@ cmt = executable(
   'commands/env.cc',
   'commands/launch.cc',
   'commands/main.cc',
+  'commands/profile.cc',
   'commands/report.cc',
   'commands/run.cc',
   'commands/trace.cc',
-  tuning_command_sources,
+  'commands/tune.cc',
   dependencies: [tuner, dependency('CLI11', include_type: 'system')],
   link_args: get_option('b_sanitize') == 'none' ? ['-static-libstdc++'] : [],
   override_options: tuner_options,
   install: true,
 )
+install_symlink('cmt-tuner', pointing_to: 'cmt', install_dir: get_option('bindir'))

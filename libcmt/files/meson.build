@@ -11,7 +11,6 @@ file_sources = files(
   has_cufile ? 'cufile_route.cc' : 'cufile_absent.cc',
 )
 file_api_sources = files('../api/call.cc', '../api/public_files.cc')
-file_bench_sources = files('../../tuner/measure/file_bench.cc')
 
 # Programs link through these. With the shim's folder on their search paths, -lcuda and the loader
 # would give them the shim unasked.

@@ -8,7 +8,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "tuner/commands/tuning.h"
+#include "tuner/commands/command.h"
 #include "tuner/measure/machine.h"
 #include "tuner/measure/rig.h"
 #include "tuner/report/check_table.h"

@@ -62,10 +62,12 @@ int RunCommandLine(std::span<const std::unique_ptr<Command>> commands,
 std::unique_ptr<Command> RunCommand();
 std::unique_ptr<Command> EnvCommand();
 std::unique_ptr<Command> BenchCommand();
+std::unique_ptr<Command> TuneCommand();
+std::unique_ptr<Command> CheckCommand();
+std::vector<std::unique_ptr<Command>> ProfileCommands();
 std::unique_ptr<Command> TraceCommand();
 std::unique_ptr<Command> CountersCommand();
 std::unique_ptr<Command> ReportCommand();
 std::unique_ptr<Command> DoctorCommand();
-std::vector<std::unique_ptr<Command>> TuningCommands();
 
 }  // namespace cmt

@@ -3,11 +3,13 @@
 #include "tuner/commands/command.h"
 
 int main(int count, char** arguments) {
-  std::vector<std::unique_ptr<cmt::Command>> commands;
+  std::vector<std::unique_ptr<cmt::Command>> commands;  // In the order of --help.
   commands.push_back(cmt::RunCommand());
   commands.push_back(cmt::EnvCommand());
   commands.push_back(cmt::BenchCommand());
-  for (auto& command : cmt::TuningCommands()) commands.push_back(std::move(command));
+  commands.push_back(cmt::TuneCommand());
+  commands.push_back(cmt::CheckCommand());
+  for (auto& command : cmt::ProfileCommands()) commands.push_back(std::move(command));
   commands.push_back(cmt::TraceCommand());
   commands.push_back(cmt::CountersCommand());
   commands.push_back(cmt::ReportCommand());

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "tuner/commands/tuning.h"
+#include "tuner/commands/command.h"
 #include "tuner/measure/machine.h"
 #include "tuner/report/profile_table.h"
 #include "tuner/store/files.h"

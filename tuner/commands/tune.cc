@@ -10,7 +10,6 @@
 #include "libcmt/host/folder.h"
 #include "tuner/commands/attempt.h"
 #include "tuner/commands/launch.h"
-#include "tuner/commands/tuning.h"
 #include "tuner/measure/machine.h"
 #include "tuner/measure/rig.h"
 #include "tuner/report/profile_table.h"

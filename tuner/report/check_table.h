@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "tuner/search/tuning.pb.h"
+#include "proto/tuning.pb.h"
 
 namespace cmt {
 

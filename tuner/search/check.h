@@ -1,8 +1,8 @@
 #pragma once
 
 #include "proto/profile.pb.h"
+#include "proto/tuning.pb.h"
 #include "tuner/measure/testbed.h"
-#include "tuner/search/tuning.pb.h"
 
 namespace cmt {
 

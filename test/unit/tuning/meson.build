@@ -4,7 +4,6 @@ executable(
   'fuzz_test.cc',
   'profile_test.cc',
   'search_test.cc',
-  tuning_messages[1],
   dependencies: [catch2, tuner],
   override_options: ['optimization=0'],
   install: true,
