@@ -6,6 +6,16 @@ endforeach
 # Its time goes to the driver and to the engine, so it is compiled for a quick build.
 tuner_options = get_option('optimization') in ['2', '3'] ? ['optimization=1'] : []
 
+# Debian has no static fmt, and the header-only form adds seconds to every file that includes it.
+tuner_args = ['-UFMT_HEADER_ONLY']
+fmt_library = static_library(
+  'fmt',
+  'store/fmt.cc',
+  cpp_args: '-fkeep-inline-functions',
+  dependencies: fmt,
+  override_options: tuner_options,
+)
+
 # All but the command line, from the lowest layer up. The unit tests link it too.
 tuner_library = static_library(
   'tuner',
@@ -63,7 +73,9 @@ tuner_library = static_library(
   'doctor/findings.cc',
   'doctor/host.cc',
   'doctor/loading.cc',
+  cpp_args: tuner_args,
   dependencies: tuner_dependencies,
+  link_with: fmt_library,
   override_options: tuner_options,
 )
 tuner = declare_dependency(dependencies: tuner_dependencies, link_with: tuner_library)
@@ -85,6 +97,7 @@ cmt = executable(
   'commands/run.cc',
   'commands/trace.cc',
   'commands/tune.cc',
+  cpp_args: tuner_args,
   dependencies: [tuner, dependency('CLI11', include_type: 'system')],
   link_args: get_option('b_sanitize') == 'none' ? ['-static-libstdc++'] : [],
   override_options: tuner_options,
