@@ -8,9 +8,9 @@
 #include "tuner/commands/command.h"
 #include "tuner/report/closing_lines.h"
 #include "tuner/report/text_table.h"
-#include "tuner/report/wording.h"
 #include "tuner/store/counters_folder.h"
 #include "tuner/store/sizes.h"
+#include "tuner/store/wording.h"
 
 namespace cmt {
 namespace {

@@ -10,11 +10,11 @@
 #include "tuner/report/page/pages.h"
 #include "tuner/report/perfetto.h"
 #include "tuner/report/trace_summary.h"
-#include "tuner/report/wording.h"
 #include "tuner/store/files.h"
 #include "tuner/store/json.h"
 #include "tuner/store/profile_file.h"
 #include "tuner/store/trace_reader.h"
+#include "tuner/store/wording.h"
 
 namespace cmt {
 namespace {

@@ -1,16 +1,17 @@
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdlib>
-#include <cstring>
 
-#include <fcntl.h>
 #include "libcmt/host/folder.h"
 #include "libcmt/host/system.h"
 #include "libcmt/telemetry/output_file.h"
 #include "libcmt/telemetry/trace_file.h"
 #include "tuner/commands/launch.h"
+#include "tuner/store/files.h"
 
 namespace cmt {
 namespace {
@@ -28,9 +29,7 @@ absl::StatusOr<std::string> StartTrace(const std::string& path) {
   std::string empty = EmptyTrace();
   const iovec whole = {empty.data(), empty.size()};
   const OutputFile file(path, O_RDWR | O_CREAT | O_EXCL);
-  if (!file.ok() || !file.Write({&whole, 1})) {
-    return absl::InvalidArgumentError(fmt::format("cannot write {}: {}", path, strerror(errno)));
-  }
+  if (!file.ok() || !file.Write({&whole, 1})) return CannotWrite(path, errno);
   return RealPath(path);
 }
 

@@ -8,7 +8,7 @@
 #include "libcmt/driver/loader_cache.h"
 #include "libcmt/host/folder.h"
 #include "tuner/doctor/machine.h"
-#include "tuner/report/wording.h"
+#include "tuner/store/wording.h"
 
 namespace cmt::doctor {
 namespace {

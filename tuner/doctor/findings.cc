@@ -7,7 +7,7 @@
 
 #include "libcmt/base/text.h"
 #include "tuner/report/text_table.h"
-#include "tuner/report/wording.h"
+#include "tuner/store/wording.h"
 
 namespace cmt::doctor {
 namespace {

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "tuner/doctor/machine.h"
-#include "tuner/report/wording.h"
+#include "tuner/store/wording.h"
 
 namespace cmt::doctor {
 namespace {

@@ -12,7 +12,7 @@
 #include "libcmt/base/text.h"
 #include "libcmt/host/folder.h"
 #include "tuner/doctor/elf.h"
-#include "tuner/report/wording.h"
+#include "tuner/store/wording.h"
 
 namespace cmt::doctor {
 namespace {

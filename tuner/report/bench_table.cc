@@ -1,22 +1,15 @@
 #include "tuner/report/bench_table.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "tuner/report/text_table.h"
+#include "tuner/store/profile_words.h"
 #include "tuner/store/sizes.h"
 
 namespace cmt {
 namespace {
 
 using Row = v1::BenchResult::Row;
-
-std::string Rate(double gbps) {
-  return gbps == 0 ? "" : fmt::format("{:.{}f}", gbps, gbps < 2 ? 2 : 1);
-}
-std::string Ratio(double ratio) { return ratio == 0 ? "" : fmt::format("{:.2f}", ratio); }
-std::string Percent(double share) { return fmt::format("{:.0f}%", share * 100); }
 
 std::string CopiesTable(const v1::BenchResult& result) {
   const bool baseline = std::ranges::any_of(result.rows(), &Row::has_baseline);
@@ -62,13 +55,6 @@ std::string FileTable(const v1::BenchResult& result) {
 }
 
 }  // namespace
-
-std::string MachineHeading(const v1::Machine& machine) {
-  return fmt::format(
-      "{}; {}, {} usable CPUs; driver {} (CUDA {})\n{}", machine.gpu(), machine.cpu(),
-      machine.usable_cpus(), machine.driver(), machine.cuda(),
-      machine.simulated() ? "SIMULATED: these figures say nothing about any GPU.\n" : "");
-}
 
 std::string BenchTable(const v1::BenchResult& result) {
   std::string text = MachineHeading(result.machine());

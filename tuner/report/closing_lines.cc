@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "tuner/report/wording.h"
 #include "tuner/store/sizes.h"
+#include "tuner/store/wording.h"
 
 namespace cmt {
 namespace {

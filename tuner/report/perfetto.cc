@@ -2,12 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <cstring>
+#include <cerrno>
 
 #include "libcmt/base/plan.h"
 #include "tuner/report/trace_summary.h"
-#include "tuner/report/wording.h"
+#include "tuner/store/files.h"
 #include "tuner/store/sizes.h"
+#include "tuner/store/wording.h"
 
 namespace cmt {
 namespace {
@@ -59,15 +60,12 @@ std::string Label(uint32_t pid, uint64_t track, std::string_view of, std::string
                      track, of, JsonString(name));
 }
 
-absl::Status CannotWrite(const std::string& path) {
-  return absl::PermissionDeniedError(fmt::format("cannot write {}: {}", path, strerror(errno)));
-}
-
 }  // namespace
 
 absl::StatusOr<PerfettoWriter> PerfettoWriter::Open(const std::string& path) {
+  CMT_RETURN_IF_ERROR(PrepareToWrite(path));
   FILE* const file = std::fopen(path.c_str(), "we");
-  if (file == nullptr) return CannotWrite(path);
+  if (file == nullptr) return CannotWrite(path, errno);
   std::fputs(R"({"displayTimeUnit":"ns","traceEvents":[)", file);
   return PerfettoWriter(path, file);
 }
@@ -99,7 +97,9 @@ void PerfettoWriter::Write(const std::string& event) {
 
 absl::Status PerfettoWriter::Finish() {
   std::fputs("\n]}\n", file_.get());
-  if (std::ferror(file_.get()) != 0 || std::fclose(file_.release()) != 0) return CannotWrite(path_);
+  if (std::ferror(file_.get()) != 0 || std::fclose(file_.release()) != 0) {
+    return CannotWrite(path_, errno);
+  }
   return absl::OkStatus();
 }
 

@@ -5,10 +5,9 @@
 
 #include <algorithm>
 
-#include "tuner/report/bench_table.h"
 #include "tuner/report/text_table.h"
-#include "tuner/store/files.h"
 #include "tuner/store/profile_words.h"
+#include "tuner/store/wording.h"
 
 namespace cmt {
 namespace {
@@ -16,12 +15,8 @@ namespace {
 using Speed = v1::Profile::Speed;
 using Facts = std::vector<std::pair<std::string, std::string>>;
 
-std::string Rate(const Speed& speed) {
-  return speed.gbps() == 0 ? "" : fmt::format("{:.{}f}", speed.gbps(), speed.gbps() < 2 ? 2 : 1);
-}
-
-std::string Ratio(const Speed& a, const Speed& b) {
-  return a.gbps() == 0 || b.gbps() == 0 ? "" : fmt::format("{:.2f}", a.gbps() / b.gbps());
+std::string RatioOf(const Speed& a, const Speed& b) {
+  return Ratio(b.gbps() == 0 ? 0 : a.gbps() / b.gbps());
 }
 
 std::string SpeedsTable(const v1::Profile& profile) {
@@ -29,10 +24,10 @@ std::string SpeedsTable(const v1::Profile& profile) {
   table.Add({"", "driver", "defaults", "tuned", "pinned", "tuned/", "tuned/", "tuned/"});
   table.Add({"copy", "GB/s", "GB/s", "GB/s", "GB/s", "driver", "defaults", "pinned", "spread"});
   for (const auto& one : profile.measurements()) {
-    table.Add({CopyWords(one), Rate(one.driver()), Rate(one.defaults()), Rate(one.tuned()),
-               Rate(one.pinned()), Ratio(one.tuned(), one.driver()),
-               Ratio(one.tuned(), one.defaults()), Ratio(one.tuned(), one.pinned()),
-               fmt::format("{:.0f}%", one.tuned().spread() * 100)});
+    table.Add({CopyWords(one), Rate(one.driver().gbps()), Rate(one.defaults().gbps()),
+               Rate(one.tuned().gbps()), Rate(one.pinned().gbps()),
+               RatioOf(one.tuned(), one.driver()), RatioOf(one.tuned(), one.defaults()),
+               RatioOf(one.tuned(), one.pinned()), Percent(one.tuned().spread())});
   }
   return table.ToString();
 }
@@ -61,8 +56,9 @@ Facts RuleFacts(const v1::Profile& profile) {
 Facts SpeedFacts(const v1::Profile& profile) {
   Facts facts;
   for (const auto& one : profile.measurements()) {
-    facts.emplace_back(CopyWords(one), fmt::format("{} GB/s ({} of pinned)", Rate(one.tuned()),
-                                                   Ratio(one.tuned(), one.pinned())));
+    facts.emplace_back(CopyWords(one),
+                       fmt::format("{} GB/s ({} of pinned)", Rate(one.tuned().gbps()),
+                                   RatioOf(one.tuned(), one.pinned())));
   }
   return facts;
 }
@@ -90,14 +86,9 @@ void AddChanges(const Facts& before, const Facts& after,
 }  // namespace
 
 std::string ProfileTable(const v1::Profile& profile) {
-  v1::Machine machine = profile.machine();
-  for (std::string* name : {machine.mutable_gpu(), machine.mutable_cpu(), machine.mutable_driver(),
-                            machine.mutable_cuda(), machine.mutable_kernel()}) {
-    *name = Printable(*name);
-  }
-  std::string text = MachineHeading(machine);
+  std::string text = MachineHeading(profile.machine());
   if (!profile.search().empty()) {
-    text += Printable(
+    text += CleanText(
         fmt::format("From the {} search of cmt {}", profile.search(), profile.cmt_version()));
     const uint32_t gpus = profile.gpus_at_once();
     text += gpus > 1 ? fmt::format(", with {} GPUs copying at once\n", gpus) : "\n";
@@ -111,12 +102,13 @@ std::string ProfileTable(const v1::Profile& profile) {
 }
 
 std::string ProfileListTable(const v1::ProfileList& list) {
-  if (list.profiles().empty())
+  if (list.profiles().empty()) {
     return "No profiles: the built-in table applies. cmt tune makes one.\n";
+  }
   std::string text;
   for (const auto& entry : list.profiles()) {
     const v1::Profile& profile = entry.profile();
-    text += fmt::format("{} ({})\n", Printable(entry.path()), entry.source());
+    text += fmt::format("{} ({})\n", CleanText(entry.path()), entry.source());
     if (!entry.has_profile()) {
       text += fmt::format("  refused: {}\n", entry.problem());
       continue;
@@ -149,7 +141,7 @@ std::string DiffTable(const v1::ProfileDiff& diff) {
 std::string ChangeLines(std::string_view title,
                         const google::protobuf::RepeatedPtrField<v1::Change>& changes) {
   const auto shown = [](const std::string& value) {
-    return value.empty() ? "none" : Printable(value);
+    return value.empty() ? "none" : CleanText(value);
   };
   std::string text = changes.empty() ? "" : fmt::format("{}:\n", title);
   for (const v1::Change& change : changes) {

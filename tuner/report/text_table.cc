@@ -1,5 +1,7 @@
 #include "tuner/report/text_table.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace cmt {
@@ -21,5 +23,13 @@ std::string TextTable::ToString() const {
   }
   return text;
 }
+
+std::string Rate(double gbps) {
+  return gbps == 0 ? "" : fmt::format("{:.{}f}", gbps, gbps < 2 ? 2 : 1);
+}
+
+std::string Ratio(double ratio) { return ratio == 0 ? "" : fmt::format("{:.2f}", ratio); }
+
+std::string Percent(double share) { return fmt::format("{:.0f}%", share * 100); }
 
 }  // namespace cmt

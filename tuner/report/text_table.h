@@ -18,4 +18,9 @@ class TextTable {
   std::vector<std::vector<std::string>> rows_;
 };
 
+// Figures for cells. A rate or a ratio of 0 was not measured, and is blank.
+std::string Rate(double gbps);
+std::string Ratio(double ratio);
+std::string Percent(double share);
+
 }  // namespace cmt

@@ -6,7 +6,7 @@
 
 #include "libcmt/policy/table.h"
 #include "libcmt/telemetry/counters.h"
-#include "tuner/report/wording.h"
+#include "tuner/store/wording.h"
 
 namespace cmt {
 namespace {

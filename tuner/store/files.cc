@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstring>
 #include <filesystem>
 #include <random>
@@ -14,11 +13,6 @@ namespace cmt {
 namespace {
 
 namespace fs = std::filesystem;
-
-absl::Status CannotWrite(const std::string& path, int error) {
-  return absl::PermissionDeniedError(
-      fmt::format("cannot write {}: {}", path, std::strerror(error)));
-}
 
 // Such as /dev/stdout, which must be written and not replaced.
 bool IsSpecial(const std::string& path) {
@@ -48,14 +42,9 @@ int WriteAndClose(int file, std::string_view contents) {
 
 }  // namespace
 
-absl::StatusOr<std::string> ReadInput(const std::string& path, size_t limit) {
-  std::string contents(limit, '\0');
-  FILE* const file = path == "-" ? stdin : std::fopen(path.c_str(), "rbe");
-  if (file != nullptr) contents.resize(std::fread(contents.data(), 1, limit, file));
-  const int error = file == nullptr || std::ferror(file) != 0 ? errno : 0;
-  if (file != nullptr && file != stdin) std::fclose(file);
-  if (error != 0) return absl::NotFoundError(fmt::format("{}: {}", path, std::strerror(error)));
-  return contents;
+absl::Status CannotWrite(const std::string& path, int error) {
+  return absl::PermissionDeniedError(
+      fmt::format("cannot write {}: {}", path, std::strerror(error)));
 }
 
 absl::Status PrepareToWrite(const std::string& path) {
@@ -98,12 +87,6 @@ bool NamesFolder(const std::string& path) {
 bool IsRegularFile(const std::string& path) {
   std::error_code error;
   return fs::is_regular_file(path, error);
-}
-
-std::string Printable(std::string text) {
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
-  return text;
 }
 
 }  // namespace cmt

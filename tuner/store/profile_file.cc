@@ -10,6 +10,8 @@
 #include "tuner/store/files.h"
 #include "tuner/store/json.h"
 #include "tuner/store/typed_text.h"
+#include "tuner/store/window.h"
+#include "tuner/store/wording.h"
 
 namespace cmt {
 namespace {
@@ -107,14 +109,16 @@ ProfileForm FormOfName(std::string_view path) {
 absl::StatusOr<v1::Profile> ParseProfile(std::string_view contents, std::string_view name) {
   v1::Profile profile;
   if (const Problem problem = Parse(contents, profile)) {
-    return absl::InvalidArgumentError(Printable(fmt::format("{}: {}", name, *problem)));
+    return absl::InvalidArgumentError(CleanText(fmt::format("{}: {}", name, *problem)));
   }
   return profile;
 }
 
 absl::StatusOr<v1::Profile> ReadProfile(const std::string& path) {
-  CMT_ASSIGN_OR_RETURN(const std::string contents, ReadInput(path, kLargestProfile + 1));
-  return ParseProfile(contents, path == "-" ? "standard input" : path);
+  Window input(path);
+  const std::string contents = input.Rest(kLargestProfile);
+  CMT_RETURN_IF_ERROR(input.status());
+  return ParseProfile(contents, input.name());
 }
 
 std::string SerializeProfile(const v1::Profile& profile, ProfileForm form) {
@@ -176,7 +180,7 @@ std::vector<KnownProfile> KnownProfiles(const Install& install) {
       const ProfileOrProblem loaded = LoadProfile(path);
       known.push_back({{path, place.source},
                        loaded.profile ? ReadProfile(path)
-                                      : absl::InvalidArgumentError(Printable(
+                                      : absl::InvalidArgumentError(CleanText(
                                             fmt::format("{}: {}", path, loaded.problem)))});
     }
   }

@@ -3,8 +3,8 @@
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
-#include "tuner/store/files.h"
 #include "tuner/store/sizes.h"
+#include "tuner/store/wording.h"
 
 namespace cmt {
 namespace {
@@ -23,9 +23,16 @@ std::string LinkWords(const v1::Link& link) {
 }
 
 std::string HardwareWords(const v1::Machine& machine) {
-  return Printable(fmt::format("{}, {}, {}{}", machine.gpu(), machine.cpu(),
+  return CleanText(fmt::format("{}, {}, {}{}", machine.gpu(), machine.cpu(),
                                LinkWords(machine.maximum_link()),
                                machine.simulated() ? ", SIMULATED" : ""));
+}
+
+std::string MachineHeading(const v1::Machine& machine) {
+  return CleanText(fmt::format("{}; {}, {} usable CPUs; driver {} (CUDA {})", machine.gpu(),
+                               machine.cpu(), machine.usable_cpus(), machine.driver(),
+                               machine.cuda())) +
+         (machine.simulated() ? "\nSIMULATED: these figures say nothing about any GPU.\n" : "\n");
 }
 
 std::string RangeWords(const v1::Profile::Rule& rule) {
@@ -35,12 +42,11 @@ std::string RangeWords(const v1::Profile::Rule& rule) {
 
 std::string PlanWords(const v1::Profile::Rule& rule) {
   if (rule.route() == v1::Profile::DRIVER) return "driver";
-  return fmt::format("{} thread{}{}, {} slot{}, chunk {}, piece {}, {}", rule.threads(),
-                     rule.threads() == 1 ? "" : "s",
-                     rule.placement() == v1::Profile::NEAR_GPU ? " near the GPU" : "", rule.slots(),
-                     rule.slots() == 1 ? "" : "s", FormatSize(rule.chunk_bytes()),
-                     FormatSize(rule.piece_bytes()),
-                     absl::AsciiStrToLower(v1::Profile::Loop_Name(rule.loop())));
+  return fmt::format(
+      "{}{}, {}, chunk {}, piece {}, {}", Counted(rule.threads(), "thread", "threads"),
+      rule.placement() == v1::Profile::NEAR_GPU ? " near the GPU" : "",
+      Counted(rule.slots(), "slot", "slots"), FormatSize(rule.chunk_bytes()),
+      FormatSize(rule.piece_bytes()), absl::AsciiStrToLower(v1::Profile::Loop_Name(rule.loop())));
 }
 
 std::string CopyWords(const v1::Profile::Measurement& measurement) {

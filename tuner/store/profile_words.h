@@ -14,6 +14,9 @@ std::string LinkWords(const v1::Link& link);
 // "NVIDIA H200, AMD EPYC 9654, PCIe 5 x16": all that a profile is matched on.
 std::string HardwareWords(const v1::Machine& machine);
 
+// One line that names the GPU, the CPU and the driver, and one more if they are simulated.
+std::string MachineHeading(const v1::Machine& machine);
+
 // "download, untouched, 4 MiB to 16 MiB".
 std::string RangeWords(const v1::Profile::Rule& rule);
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "tuner/report/page/pages.h"
-#include "tuner/report/wording.h"
+#include "tuner/store/wording.h"
 
 namespace cmt::page {
 namespace {

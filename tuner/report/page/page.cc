@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
-#include "tuner/report/page/markup.h"
+#include "tuner/report/page/style.h"
+#include "tuner/store/profile_words.h"
 #include "tuner/store/sizes.h"
+#include "tuner/store/wording.h"
 
 namespace cmt::page {
 namespace {
@@ -13,9 +15,9 @@ namespace {
 constexpr size_t kLongCell = 36;  // A longer one may wrap.
 
 std::string Markup(const Cell& cell) {
-  if (cell.link.empty()) return Escape(cell.text);
-  return fmt::format(R"(<a href="./{}"{}>{}</a>)", Escape(cell.link),
-                     cell.link.ends_with(".html") ? "" : " download", Escape(cell.text));
+  if (cell.link.empty()) return XmlText(cell.text);
+  return fmt::format(R"(<a href="./{}"{}>{}</a>)", XmlText(cell.link),
+                     cell.link.ends_with(".html") ? "" : " download", XmlText(cell.text));
 }
 
 }  // namespace
@@ -25,13 +27,13 @@ Page::Page(std::string title, bool simulated) : title_(std::move(title)), simula
 }
 
 void Page::AddHeading(std::string_view text) {
-  body_ += fmt::format("<h2>{}</h2>\n", Escape(text));
+  body_ += fmt::format("<h2>{}</h2>\n", XmlText(text));
 }
 
-void Page::AddText(std::string_view text) { body_ += fmt::format("<p>{}</p>\n", Escape(text)); }
+void Page::AddText(std::string_view text) { body_ += fmt::format("<p>{}</p>\n", XmlText(text)); }
 
 void Page::AddAlert(std::string_view text) {
-  body_ += fmt::format("<p class=\"alert\">{}</p>\n", Escape(text));
+  body_ += fmt::format("<p class=\"alert\">{}</p>\n", XmlText(text));
 }
 
 void Page::AddLink(const Cell& link) { body_ += fmt::format("<p>{}</p>\n", Markup(link)); }
@@ -40,7 +42,7 @@ void Page::AddTiles(const std::vector<Tile>& tiles) {
   body_ += R"(<div class="tiles">)";
   for (const auto& [figure, meaning] : tiles) {
     if (figure.empty()) continue;
-    body_ += fmt::format("<div><b>{}</b>{}</div>\n", Escape(figure), Escape(meaning));
+    body_ += fmt::format("<div><b>{}</b>{}</div>\n", XmlText(figure), XmlText(meaning));
   }
   body_ += "</div>\n";
 }
@@ -86,7 +88,7 @@ std::string Page::Html() const {
 </body>
 </html>
 )",
-                     Escape(title_), kPageStyle, kPlotStyle, body_, CMT_VERSION);
+                     XmlText(title_), kPageStyle, kPlotStyle, body_, CMT_VERSION);
 }
 
 std::string Describe(const v1::Machine& machine) {
@@ -95,7 +97,7 @@ std::string Describe(const v1::Machine& machine) {
     if (known) text += (text.empty() ? "" : " · ") + part;
   };
   const v1::Link& link = machine.maximum_link();
-  add(link.generation() != 0, fmt::format("PCIe {} x{}", link.generation(), link.width()));
+  add(link.generation() != 0, LinkWords(link));
   add(!machine.cpu().empty(), machine.cpu());
   add(machine.usable_cpus() != 0, fmt::format("{} usable CPUs", machine.usable_cpus()));
   add(!machine.driver().empty(), "driver " + machine.driver());

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tuner/report/page/markup.h"
-#include "tuner/report/wording.h"
+#include "tuner/report/page/style.h"
 #include "tuner/store/sizes.h"
+#include "tuner/store/wording.h"
 
 namespace cmt::page {
 namespace {
@@ -28,7 +28,8 @@ std::string Shortened(const std::string& text, size_t most) {
 }
 
 std::string Text(double x, double y, std::string_view text, std::string_view attributes = "") {
-  return fmt::format(R"(<text x="{:.1f}" y="{:.1f}" {}>{}</text>)", x, y, attributes, Escape(text));
+  return fmt::format(R"(<text x="{:.1f}" y="{:.1f}" {}>{}</text>)", x, y, attributes,
+                     XmlText(text));
 }
 
 std::string Box(Colour colour, double x, double y, double width, double height) {
@@ -115,7 +116,7 @@ std::string Draw(const Line& line, const Frame& frame, bool dots) {
     if (!dots) continue;
     marks += fmt::format(
         R"(<circle class="mark" cx="{:.1f}" cy="{:.1f}" r="3"><title>{}: {:.3g}</title></circle>)",
-        frame.X(x), frame.Y(y), Escape(line.name), y);
+        frame.X(x), frame.Y(y), XmlText(line.name), y);
   }
   return fmt::format("<g class=\"c{}\"><path class=\"line\" d=\"{}\"/>{}</g>\n",
                      static_cast<int>(line.colour), path, marks);
@@ -203,7 +204,7 @@ std::string Plot::Svg(bool simulated, std::string_view style) const {
 {6}{7}
 {8}</svg>
 )",
-      kWidth, height, Escape(caption_.title), style, kWidth - 1, height - 1,
+      kWidth, height, XmlText(caption_.title), style, kWidth - 1, height - 1,
       Text(kMargin, 28, Shortened(caption_.title, 48), R"(class="title")"),
       Text(kMargin, 47, Shortened(subtitle, 62)), body_);
 }

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "tuner/report/page/pages.h"
-#include "tuner/report/wording.h"
+#include "tuner/store/wording.h"
 
 namespace cmt::page {
 namespace {

@@ -1,4 +1,4 @@
-#include "tuner/report/wording.h"
+#include "tuner/store/wording.h"
 
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
@@ -39,11 +39,8 @@ std::string Counted(uint64_t count, std::string_view one, std::string_view many)
 std::string FormatSeconds(double seconds) {
   const auto in = [](double value, std::string_view unit) {
     const double size = std::abs(value);
-    return fmt::format("{:.{}f} {}", value,
-                       size == 0 || size >= 100 ? 0
-                       : size >= 10             ? 1
-                                                : 2,
-                       unit);
+    const int decimals = size == 0 || size >= 100 ? 0 : size >= 10 ? 1 : 2;
+    return fmt::format("{:.{}f} {}", value, decimals, unit);
   };
   const double size = std::abs(seconds);
   if (size >= 7200) return in(seconds / 3600, "h");
@@ -64,6 +61,12 @@ std::string CleanText(std::string_view bytes) {
 
 std::string JsonString(std::string_view bytes) {
   return '"' + absl::StrReplaceAll(CleanText(bytes), {{"\\", "\\\\"}, {"\"", "\\\""}}) + '"';
+}
+
+std::string XmlText(std::string_view bytes) {
+  return absl::StrReplaceAll(
+      CleanText(bytes),
+      {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"'", "&#39;"}});
 }
 
 }  // namespace cmt

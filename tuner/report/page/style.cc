@@ -1,16 +1,6 @@
-#include "tuner/report/page/markup.h"
-
-#include <absl/strings/str_replace.h>
-
-#include "tuner/report/wording.h"
+#include "tuner/report/page/style.h"
 
 namespace cmt::page {
-
-std::string Escape(std::string_view text) {
-  return absl::StrReplaceAll(
-      CleanText(text),
-      {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"'", "&#39;"}});
-}
 
 // Plain colours, since many SVG viewers know no variables.
 constexpr std::string_view kPlotStyle = R"(

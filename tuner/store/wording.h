@@ -21,4 +21,7 @@ std::string CleanText(std::string_view bytes);
 // With its quotes.
 std::string JsonString(std::string_view bytes);
 
+// For XML or HTML, between tags or in an attribute.
+std::string XmlText(std::string_view bytes);
+
 }  // namespace cmt
