@@ -82,7 +82,6 @@ tuner = declare_dependency(dependencies: tuner_dependencies, link_with: tuner_li
 
 cmt = executable(
   'cmt',
-  'commands/attempt.cc',
   'commands/bench.cc',
   'commands/check.cc',
   'commands/child.cc',

@@ -192,3 +192,10 @@ def test_another_kind_of_file_is_told_what_was_expected(tmp_path, contents):
         assert done.returncode == 2
         assert expected in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["file"]
+
+
+def test_output_that_cannot_be_written_is_an_error_and_no_crash(tmp_path):
+    done = tree.run("sh", "-c", '"$0" report "$1" --json >/dev/full', tree.CMT, FIXTURE)
+    assert (done.returncode, done.stderr) == (2, "cmt: cannot write standard output\n")
+    done = tree.run("sh", "-c", '"$0" report "$1" 2>/dev/full', tree.CMT, FIXTURE, cwd=tmp_path)
+    assert done.returncode == 0

@@ -6,7 +6,7 @@
 #include "tuner/commands/command.h"
 #include "tuner/measure/file_bench.h"
 #include "tuner/report/bench_table.h"
-#include "tuner/report/progress.h"
+#include "tuner/report/terminal.h"
 #include "tuner/store/json.h"
 #include "tuner/store/sizes.h"
 
@@ -36,7 +36,7 @@ class Bench final : public Command {
 
   absl::Status Run() override {
     CMT_ASSIGN_OR_RETURN(const v1::BenchResult result, Measure());
-    fmt::print("{}", json_ ? ToJson(result) : BenchTable(result));
+    Print(json_ ? ToJson(result) : BenchTable(result));
     return absl::OkStatus();
   }
 

@@ -13,6 +13,7 @@
 #include "tuner/measure/rig.h"
 #include "tuner/report/check_table.h"
 #include "tuner/report/profile_table.h"
+#include "tuner/report/terminal.h"
 #include "tuner/search/record.h"
 #include "tuner/search/tune.h"
 #include "tuner/store/files.h"
@@ -159,9 +160,8 @@ class Check final : public Command {
     profile.MergeFrom(NewProfile({}));
     *profile.mutable_machine() = ThisMachine();
     CMT_RETURN_IF_ERROR(WriteProfile(baseline.path, profile));
-    fmt::print("{}", json_
-                         ? ToJson(profile)
-                         : fmt::format("{}\nSaved as {}\n", ProfileTable(profile), baseline.path));
+    Print(json_ ? ToJson(profile)
+                : fmt::format("{}\nSaved as {}\n", ProfileTable(profile), baseline.path));
     return absl::OkStatus();
   }
 
@@ -204,7 +204,7 @@ class Check final : public Command {
   }
 
   absl::Status Conclude(const Result& result) const {
-    fmt::print("{}", json_ ? ToJson(result) : CheckTable(result));
+    Print(json_ ? ToJson(result) : CheckTable(result));
     if (!junit_.empty()) CMT_RETURN_IF_ERROR(WriteAtomically(junit_, CheckJunit(result)));
     if (result.verdict() == Result::TOO_NOISY) {
       return absl::AbortedError("too noisy to judge: try again when the GPU and the CPUs are idle");

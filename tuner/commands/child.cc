@@ -14,6 +14,7 @@
 
 #include "libcmt/base/text.h"
 #include "libcmt/host/folder.h"
+#include "tuner/report/terminal.h"
 
 namespace cmt {
 namespace {
@@ -26,18 +27,22 @@ int TryToExec(const std::vector<std::string>& program) {
   words.push_back(nullptr);
   execvp(words[0], words.data());
   const int error = errno;
-  dprintf(STDERR_FILENO, "cmt: cannot run %s: %s\n", words[0], std::strerror(error));
+  Say(fmt::format("cannot run {}: {}", program[0], std::strerror(error)));
   return error == ENOENT ? 127 : 126;
 }
 
-void SufferSignal(int signal) {
+void SetBlocked(int signal, bool blocked) {
   sigset_t only;
   sigemptyset(&only);
   sigaddset(&only, signal);
+  sigprocmask(blocked ? SIG_BLOCK : SIG_UNBLOCK, &only, nullptr);
+}
+
+void SufferSignal(int signal) {
   std::signal(signal, SIG_DFL);
   raise(signal);
-  sigprocmask(SIG_UNBLOCK, &only, nullptr);
-  sigprocmask(SIG_BLOCK, &only, nullptr);
+  SetBlocked(signal, false);
+  SetBlocked(signal, true);
 }
 
 // Whoever is at the other end of a pipe must see it close when the program closes it.
@@ -124,6 +129,26 @@ void EndLike(const ChildsEnd& end) {
   prctl(PR_SET_DUMPABLE, 0);  // Our core would overwrite the child's.
   SufferSignal(WTERMSIG(end.status));
   _exit(128 + WTERMSIG(end.status));  // Process 1 cannot be killed from within.
+}
+
+void AttemptInChild(Duration limit, std::string_view excuse,
+                    const std::function<absl::Status()>& work) {
+  const auto give_up = [&](std::string_view why) { Say(fmt::format("{}: {}", excuse, why)); };
+  const pid_t child = fork();
+  if (child < 0) return give_up(std::strerror(errno));
+  if (child == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    SetBlocked(SIGALRM, false);
+    std::signal(SIGALRM, SIG_DFL);
+    alarm(static_cast<unsigned>(Seconds(limit)));
+    if (const absl::Status status = work(); !status.ok()) give_up(std::string(status.message()));
+    _exit(0);
+  }
+  int status = 0;
+  TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+  if (!WIFSIGNALED(status)) return;
+  give_up(WTERMSIG(status) == SIGALRM ? fmt::format("not done after {:.0f} s", Seconds(limit))
+                                      : strsignal(WTERMSIG(status)));
 }
 
 }  // namespace cmt

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
+#include "libcmt/base/clock.h"
 #include "tuner/store/status.h"
 
 namespace cmt {
@@ -21,5 +23,11 @@ absl::StatusOr<ChildsEnd> RunChild(const std::vector<std::string>& program);
 
 // Exits with the child's code, or dies of its signal.
 [[noreturn]] void EndLike(const ChildsEnd& end);
+
+// Does `work` in a child process. Whatever becomes of that, a crash or a hang included, this
+// process goes on within `limit`, and has not touched the driver. A failure is reported on standard
+// error, after `excuse`.
+void AttemptInChild(Duration limit, std::string_view excuse,
+                    const std::function<absl::Status()>& work);
 
 }  // namespace cmt

@@ -5,6 +5,7 @@
 
 #include "libcmt/base/text.h"
 #include "tuner/commands/command.h"
+#include "tuner/report/terminal.h"
 
 namespace cmt {
 namespace {
@@ -28,8 +29,10 @@ int ExitCodeOf(const absl::Status& status) {
 }
 
 int Conclude(absl::Status status) {
-  if (std::fflush(stdout) != 0) status.Update(absl::UnknownError("cannot write standard output"));
-  if (!status.ok()) fmt::print(stderr, "cmt: {}\n", std::string(status.message()));
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    status.Update(absl::UnknownError("cannot write standard output"));
+  }
+  if (!status.ok()) Say(std::string(status.message()));
   return ExitCodeOf(status);
 }
 
@@ -128,7 +131,7 @@ int RunCommandLine(std::span<const std::unique_ptr<Command>> commands,
     }
     return Conclude(entry.command->Run());
   }
-  fmt::print(stderr, "{}", top.help());
+  Print(top.help(), stderr);
   return kWrongUsage;
 }
 

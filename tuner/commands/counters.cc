@@ -7,6 +7,7 @@
 #include "libcmt/base/text.h"
 #include "tuner/commands/command.h"
 #include "tuner/report/closing_lines.h"
+#include "tuner/report/terminal.h"
 #include "tuner/report/text_table.h"
 #include "tuner/store/counters_folder.h"
 #include "tuner/store/sizes.h"
@@ -83,7 +84,7 @@ class ShowCounters final : public Command {
       if (found.ok()) std::ranges::move(*found, std::back_inserter(all));
       if (!found.ok() && !folder_.empty()) return found.status();  // A run may just have ended.
     }
-    fmt::print("{}", json_ ? AsJson(all) : AsTable(all));
+    Print(json_ ? AsJson(all) : AsTable(all));
     return absl::OkStatus();
   }
 

@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <limits>
@@ -6,6 +5,7 @@
 #include "tuner/commands/command.h"
 #include "tuner/doctor/checkup.h"
 #include "tuner/doctor/findings.h"
+#include "tuner/report/terminal.h"
 #include "tuner/store/json.h"
 
 namespace cmt {
@@ -32,7 +32,7 @@ class Doctor final : public Command {
     CMT_ASSIGN_OR_RETURN(const Install install, FindInstall());
     CMT_ASSIGN_OR_RETURN(const doctor::Checkup checkup, doctor::Examine(install, options_));
     const v1::Diagnosis& diagnosis = checkup.diagnosis;
-    fmt::print("{}", json_ ? ToJson(diagnosis) : doctor::ToText(diagnosis));
+    Print(json_ ? ToJson(diagnosis) : doctor::ToText(diagnosis));
     if (!checkup.has_gpu) return absl::UnavailableError("there is no usable GPU");
     const auto problem =
         std::ranges::find(diagnosis.findings(), "problem", &v1::Diagnosis::Finding::status);

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "tuner/commands/launch.h"
+#include "tuner/report/terminal.h"
 
 namespace cmt {
 namespace {
@@ -19,9 +20,10 @@ class Env final : public Command {
     for (const auto& [name, value, prepend] : variables) {
       // An empty entry in the list would stand for the current folder.
       const std::string rest = prepend ? fmt::format("\"${{{0}:+:${0}}}\"", name) : "";
-      fmt::print("export {}='{}'{}\n", name, absl::StrReplaceAll(value, {{"'", "'\\''"}}), rest);
+      Print(fmt::format("export {}='{}'{}\n", name, absl::StrReplaceAll(value, {{"'", "'\\''"}}),
+                        rest));
     }
-    if (launch_.simulate()) fmt::print("# SIMULATED driver: no GPU is used\n");
+    if (launch_.simulate()) Print("# SIMULATED driver: no GPU is used\n");
     return absl::OkStatus();
   }
 

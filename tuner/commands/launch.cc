@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <optional>
@@ -14,6 +13,7 @@
 #include "libcmt/host/folder.h"
 #include "tuner/commands/child.h"
 #include "tuner/report/closing_lines.h"
+#include "tuner/report/terminal.h"
 #include "tuner/store/counters_folder.h"
 #include "tuner/store/install.h"
 
@@ -37,9 +37,6 @@ absl::StatusOr<std::string> Resolve(const char* flag, const std::string& path) {
   if (!real.empty()) return real;
   return absl::NotFoundError(fmt::format("{} {}: {}", flag, path, std::strerror(errno)));
 }
-
-// Whether or not anybody is there to read it.
-void Say(const std::string& line) { dprintf(STDERR_FILENO, "cmt: %s\n", line.c_str()); }
 
 CountersSum SumOf(const std::string& folder) {
   return CountersSum(ReadCountersFolder(folder).value_or(std::vector<ProcessCounters>()));

@@ -4,6 +4,7 @@
 #include "tuner/commands/command.h"
 #include "tuner/measure/machine.h"
 #include "tuner/report/profile_table.h"
+#include "tuner/report/terminal.h"
 #include "tuner/store/files.h"
 #include "tuner/store/json.h"
 #include "tuner/store/profile_file.h"
@@ -80,7 +81,7 @@ class List final : public Command {
         if (in_force[device] == file.path) entry.add_in_force_for(device);
       }
     }
-    fmt::print("{}", json_ ? ToJson(list) : ProfileListTable(list));
+    Print(json_ ? ToJson(list) : ProfileListTable(list));
     return absl::OkStatus();
   }
 
@@ -103,7 +104,7 @@ class Show final : public Command {
 
   absl::Status Run() override {
     CMT_ASSIGN_OR_RETURN(const v1::Profile profile, subject_.Read());
-    fmt::print("{}", json_ ? ToJson(profile) : ProfileTable(profile));
+    Print(json_ ? ToJson(profile) : ProfileTable(profile));
     return absl::OkStatus();
   }
 
@@ -132,9 +133,9 @@ class Compare final : public Command {
     CMT_ASSIGN_OR_RETURN(const v1::Profile after, ReadProfile(after_));
     const v1::ProfileDiff diff = Diff(before, after);
     if (!json_ && (before.machine().simulated() || after.machine().simulated())) {
-      fmt::print("SIMULATED driver: those figures say nothing about a GPU\n");
+      Print("SIMULATED driver: those figures say nothing about a GPU\n");
     }
-    fmt::print("{}", json_ ? ToJson(diff) : DiffTable(diff));
+    Print(json_ ? ToJson(diff) : DiffTable(diff));
     return absl::OkStatus();
   }
 
@@ -165,7 +166,7 @@ class Export final : public Command {
     if (Form() == ProfileForm::kBinary && isatty(STDOUT_FILENO) != 0) {
       return absl::InvalidArgumentError("the binary form is not for a terminal: use --output");
     }
-    std::fwrite(contents.data(), 1, contents.size(), stdout);
+    Print(contents);
     return absl::OkStatus();
   }
 
@@ -200,7 +201,7 @@ class Import final : public Command {
     CMT_ASSIGN_OR_RETURN(const v1::Profile profile, ReadProfile(path_.empty() ? "-" : path_));
     CMT_ASSIGN_OR_RETURN(const std::string path, ProfilePath(output_, profile.machine()));
     CMT_RETURN_IF_ERROR(WriteProfile(path, profile));
-    fmt::print("Saved as {}, for {}\n", path, HardwareWords(profile.machine()));
+    Print(fmt::format("Saved as {}, for {}\n", path, HardwareWords(profile.machine())));
     return absl::OkStatus();
   }
 

@@ -9,6 +9,7 @@
 #include "tuner/commands/command.h"
 #include "tuner/report/page/pages.h"
 #include "tuner/report/perfetto.h"
+#include "tuner/report/terminal.h"
 #include "tuner/report/trace_summary.h"
 #include "tuner/store/files.h"
 #include "tuner/store/json.h"
@@ -18,8 +19,6 @@
 
 namespace cmt {
 namespace {
-
-void Say(const std::string& text) { fmt::print(stderr, "cmt: {}\n", CleanText(text)); }
 
 absl::StatusOr<v1::TraceSummary> Summarize(Window& input, PerfettoWriter* perfetto) {
   TraceSummarizer summarizer;
@@ -48,8 +47,8 @@ absl::StatusOr<page::Page> ResultPage(const std::string& json, const std::string
   Result result;
   const absl::Status parsed = ParseResult(json, result);
   if (parsed.ok()) return make(result);
-  return absl::InvalidArgumentError(CleanText(
-      fmt::format("{} is not a valid benchmark result: {}", name, std::string(parsed.message()))));
+  return absl::InvalidArgumentError(
+      fmt::format("{} is not a valid benchmark result: {}", name, std::string(parsed.message())));
 }
 
 // For all but a trace.
@@ -172,7 +171,7 @@ class Report final : public Command {
       CMT_RETURN_IF_ERROR(perfetto->Finish());
       Say("wrote " + perfetto_);
     }
-    if (json_) fmt::print("{}", ToJson(summary));
+    if (json_) Print(ToJson(summary));
     return page::TracePage(summary, baseline ? &*baseline : nullptr);
   }
 

@@ -8,12 +8,12 @@
 
 #include "libcmt/base/text.h"
 #include "libcmt/host/folder.h"
-#include "tuner/commands/attempt.h"
+#include "tuner/commands/child.h"
 #include "tuner/commands/launch.h"
 #include "tuner/measure/machine.h"
 #include "tuner/measure/rig.h"
 #include "tuner/report/profile_table.h"
-#include "tuner/report/progress.h"
+#include "tuner/report/terminal.h"
 #include "tuner/search/mix.h"
 #include "tuner/search/record.h"
 #include "tuner/store/files.h"
@@ -127,7 +127,7 @@ class Tune final : public Command {
   absl::Status ReadTheTrace() {
     std::string warning;
     CMT_ASSIGN_OR_RETURN(mix_, ReadMix(trace_, warning));
-    if (!warning.empty()) fmt::print(stderr, "cmt: {}\n", warning);
+    if (!warning.empty()) Say(warning);
     if (!BandsFor(kMaxThreads).empty()) return absl::OkStatus();
     return absl::InvalidArgumentError(fmt::format(
         "{} has no copies that tuning could speed up: cmt report shows what it has", trace_));
@@ -158,7 +158,7 @@ class Tune final : public Command {
       CMT_RETURN_IF_ERROR(program_.empty() ? TuneKind(libraries, kind) : TuneOnce(libraries, kind));
       tuning_.start = Now();
     }
-    if (json_) fmt::print(Out(), "{}", ToJson(tuned_));
+    if (json_) Print(ToJson(tuned_), Out());
     return absl::OkStatus();
   }
 
@@ -181,16 +181,16 @@ class Tune final : public Command {
           fmt::format("{}: choose another place with --output or XDG_CACHE_HOME",
                       std::string(status.message())));
     }
-    fmt::print(stderr, "cmt: tuning GPU {} ({}): {} search, about {:.0f} s\n",
-               absl::StrJoin(kind.devices, ", "), kind.machine.gpu(), search_,
-               Seconds(tuning_.effort.budget));
+    Say(fmt::format("tuning GPU {} ({}): {} search, about {:.0f} s",
+                    absl::StrJoin(kind.devices, ", "), kind.machine.gpu(), search_,
+                    Seconds(tuning_.effort.budget)));
     tuning_.gpus.devices = all_at_once_ ? kind.devices : std::vector{kind.devices.front()};
     const int cpus = tuning_.gpus.topology.cpus / static_cast<int>(tuning_.gpus.devices.size());
     tuning_.bands = BandsFor(std::min(cpus, tuning_.gpus.settings.threads));
     CMT_ASSIGN_OR_RETURN(v1::Profile profile, SearchWithProgress(libraries));
     if (const auto missed = std::ssize(tuning_.bands) - profile.measurements_size(); missed > 0) {
-      fmt::print(stderr, "cmt: time or memory was too short for {} of {} size ranges\n", missed,
-                 tuning_.bands.size());
+      Say(fmt::format("time or memory was too short for {} of {} size ranges", missed,
+                      tuning_.bands.size()));
     }
     // A search of some copies alone leaves what is known of the others.
     if (const auto old = MatchingProfileAt(path, kind.machine);
@@ -199,7 +199,7 @@ class Tune final : public Command {
     }
     CMT_RETURN_IF_ERROR(WriteProfile(path, profile));
 
-    if (!json_) fmt::print(Out(), "{}\nSaved as {}\n", ProfileTable(profile), path);
+    if (!json_) Print(fmt::format("{}\nSaved as {}\n", ProfileTable(profile), path), Out());
     v1::ProfileList::Entry& entry = *tuned_.add_profiles();
     entry.set_path(path);
     entry.set_source(output_.empty() ? "user" : "named");
