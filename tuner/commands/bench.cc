@@ -29,9 +29,9 @@ class Bench final : public Command {
     flags.Switch("--quick", quick_, "Fewer sizes and rounds");
     flags.Switch("--busy", busy_, "Keep every CPU busy meanwhile, with threads of this process");
     flags.Integer("--rounds", rounds_, 1, 1000, "Turns for each way to copy (default: 7)");
-    flags.Integer("--device", device_, 0, 1023, "The GPU's number (default: 0)");
-    flags.Switch("--json", json_, "Print JSON instead of a table");
-    flags.Switch("--simulate", simulate_, "Use the simulated driver, which needs no GPU");
+    flags.Device(device_);
+    flags.Json(json_);
+    flags.Simulate(simulate_);
   }
 
   absl::Status Run() override {

@@ -64,10 +64,10 @@ class Check final : public Command {
     flags.Text("--tolerance", "PERCENT", percent_,
                "How far a ratio may fall, besides noise (default: 20)");
     flags.Switch("--update", update_, "Store today's figures in the baseline, or make one");
-    flags.Integer("--device", device_, 0, 1023, "The GPU's number (default: 0)");
-    flags.Switch("--json", json_, "Print JSON instead of a table");
+    flags.Device(device_);
+    flags.Json(json_);
     flags.Text("--junit", "FILE", junit_, "Write JUnit XML too");
-    flags.Switch("--simulate", simulate_, "Use the simulated driver, which needs no GPU");
+    flags.Simulate(simulate_);
   }
 
   absl::Status Run() override {
@@ -157,7 +157,7 @@ class Check final : public Command {
     }
     CMT_ASSIGN_OR_RETURN(const auto testbed, OpenTestbed(profile));
     CMT_RETURN_IF_ERROR(MeasureAgain(*testbed, profile.machine().simulated(), profile));
-    profile.MergeFrom(NewProfile({}));
+    profile.MergeFrom(NewProfile({}));  // For its versions, and its one GPU at a time.
     *profile.mutable_machine() = ThisMachine();
     CMT_RETURN_IF_ERROR(WriteProfile(baseline.path, profile));
     Print(json_ ? ToJson(profile)

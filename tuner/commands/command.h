@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -14,6 +13,8 @@ class App;
 
 namespace cmt {
 
+inline constexpr int kLastDevice = 1023;
+
 // The part of CLI11 that the commands use. Only command_line.cc includes the library, which takes
 // long to compile. A name without dashes is positional.
 class Flags {
@@ -23,7 +24,6 @@ class Flags {
   void Switch(const char* name, bool& value, const char* help);
   void Text(const char* name, const char* placeholder, std::string& value, const char* help);
   void Integer(const char* name, int& value, int least, int most, const char* help);
-  void Number(const char* name, double& value, double least, double most, const char* help);
   void Choice(const char* name, std::string& value, const std::vector<std::string>& choices,
               const char* help);
 
@@ -33,6 +33,11 @@ class Flags {
 
   // `-- APP [ARGUMENTS]`.
   void Program(std::vector<std::string>& words);
+
+  // Those that many commands have.
+  void Device(int& number, const char* help = "The GPU's number (default: 0)");
+  void Json(bool& value, const char* help = "Print JSON instead of a table");
+  void Simulate(bool& value);
 
  private:
   CLI::App& app_;

@@ -72,12 +72,6 @@ void Flags::Integer(const char* name, int& value, int least, int most, const cha
       ->check(CLI::Range(least, most).description(""));
 }
 
-void Flags::Number(const char* name, double& value, double least, double most, const char* help) {
-  app_.add_option(name, value, help)
-      ->type_name("X")
-      ->check(CLI::Range(least, most).description(""));
-}
-
 void Flags::Choice(const char* name, std::string& value, const std::vector<std::string>& choices,
                    const char* help) {
   app_.add_option(name, value, help)
@@ -94,6 +88,16 @@ void Flags::List(const char* name, const char* placeholder, std::vector<std::str
 void Flags::Program(std::vector<std::string>& words) {
   program_ = &words;
   app_.add_option("APP", words, "The program and its arguments, after --")->type_name("");
+}
+
+void Flags::Device(int& number, const char* help) {
+  Integer("--device", number, 0, kLastDevice, help);
+}
+
+void Flags::Json(bool& value, const char* help) { Switch("--json", value, help); }
+
+void Flags::Simulate(bool& value) {
+  Switch("--simulate", value, "Use the simulated driver, which needs no GPU");
 }
 
 int RunCommandLine(std::span<const std::unique_ptr<Command>> commands,

@@ -73,7 +73,7 @@ class ShowCounters final : public Command {
 
   void Declare(Flags& flags) override {
     flags.Text("FOLDER", "", folder_, "Default: CMT_COUNTERS, or else those of every cmt run");
-    flags.Switch("--json", json_, "Print JSON instead of a table");
+    flags.Json(json_);
   }
 
   absl::Status Run() override {

@@ -19,11 +19,11 @@ class Doctor final : public Command {
   }
 
   void Declare(Flags& flags) override {
-    flags.Integer("--device", options_.device, 0, 1023, "The GPU to test (default: 0)");
+    flags.Device(options_.device, "The GPU to test (default: 0)");
     flags.Integer("--pid", options_.pid, 1, std::numeric_limits<int>::max(),
                   "Tell whether this running process has the shim");
-    flags.Switch("--json", json_, "Print JSON instead of text");
-    flags.Switch("--simulate", options_.simulate, "Use the simulated driver, which needs no GPU");
+    flags.Json(json_, "Print JSON instead of text");
+    flags.Simulate(options_.simulate);
     flags.Program(program_);
   }
 

@@ -80,7 +80,7 @@ void Launch::DeclareVariables(Flags& flags) {
     flags.Switch(flag, switches_[variable], help);
   }
   flags.Text("--counters", "FOLDER", counters_, "Keep live counters here, for cmt counters");
-  flags.Switch("--simulate", simulate_, "Use the simulated driver, which needs no GPU");
+  flags.Simulate(simulate_);
 }
 
 void Launch::Declare(Flags& flags) {
@@ -131,7 +131,7 @@ absl::Status Launch::Apply() const {
   return absl::OkStatus();
 }
 
-absl::Status Launch::Run(const std::vector<std::string>& program) const {
+absl::Status Launch::RunAfresh(const std::vector<std::string>& program) const {
   CMT_RETURN_IF_ERROR(Apply());
   if (quiet_) Exec(program);
   CMT_ASSIGN_OR_RETURN(const Install install, FindInstall());
@@ -140,8 +140,8 @@ absl::Status Launch::Run(const std::vector<std::string>& program) const {
   Exec(words);
 }
 
-absl::Status Launch::RunFromHere(const std::vector<std::string>& program,
-                                 const std::string& last_line) const {
+absl::Status Launch::Run(const std::vector<std::string>& program,
+                         const std::string& last_line) const {
   CMT_RETURN_IF_ERROR(Apply());
   if (quiet_) Exec(program);
   CMT_ASSIGN_OR_RETURN(const ChildsEnd end, RunAndCount(program));

@@ -19,28 +19,29 @@ struct Variable {
 // Each flag only sets variables, so an image can do the same without the launcher.
 class Launch {
  public:
-  // Declares the flags that set variables. Commands that run a program declare both.
+  // The flags that set variables.
   void DeclareVariables(Flags& flags);
+
+  // Those, and the ones for running a program.
   void Declare(Flags& flags);
 
   absl::StatusOr<std::vector<Variable>> Variables() const;
 
-  // Sets those variables in this process.
-  absl::Status Apply() const;
-
   // Runs the program with them, and ends as it does. Returns only if it could not get that far.
-  // This process becomes a new `cmt run` first, and so lets go of its threads and of the GPU.
-  absl::Status Run(const std::vector<std::string>& program) const;
+  // `last_line` follows the usual closing lines.
+  absl::Status Run(const std::vector<std::string>& program,
+                   const std::string& last_line = "") const;
 
-  // The same, for a process that has neither. `last_line` follows the usual closing lines.
-  absl::Status RunFromHere(const std::vector<std::string>& program,
-                           const std::string& last_line = "") const;
+  // The same, by way of a new `cmt run`, which holds none of this process's memory.
+  absl::Status RunAfresh(const std::vector<std::string>& program) const;
 
   const std::string& profile() const { return profile_; }
-  bool preload() const { return preload_; }
   bool simulate() const { return simulate_; }
 
  private:
+  // Sets the variables in this process.
+  absl::Status Apply() const;
+
   std::string profile_;
   std::string counters_;
   std::map<std::string, bool> switches_;  // By their variables.

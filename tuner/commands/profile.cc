@@ -13,9 +13,6 @@
 namespace cmt {
 namespace {
 
-constexpr const char* kJsonHelp = "Print JSON instead of a table";
-constexpr const char* kSimulateHelp = "Use the simulated driver, which needs no GPU";
-
 // For each GPU, the path of its profile, which is empty if it has none.
 absl::StatusOr<std::vector<std::string>> PathsInForce(bool simulate) {
   CMT_ASSIGN_OR_RETURN(const Install install, FindInstall());
@@ -33,8 +30,8 @@ class Subject {
  public:
   void Declare(Flags& flags) {
     flags.Text("PROFILE", "", path_, "A file, or - for standard input (default: the one in force)");
-    flags.Integer("--device", device_, 0, 1023, "Whose profile is in force (default: 0)");
-    flags.Switch("--simulate", simulate_, kSimulateHelp);
+    flags.Device(device_, "Whose profile is in force (default: 0)");
+    flags.Simulate(simulate_);
   }
 
   absl::StatusOr<v1::Profile> Read() const {
@@ -61,8 +58,8 @@ class List final : public Command {
   }
 
   void Declare(Flags& flags) override {
-    flags.Switch("--json", json_, kJsonHelp);
-    flags.Switch("--simulate", simulate_, kSimulateHelp);
+    flags.Json(json_);
+    flags.Simulate(simulate_);
   }
 
   absl::Status Run() override {
@@ -99,7 +96,7 @@ class Show final : public Command {
 
   void Declare(Flags& flags) override {
     subject_.Declare(flags);
-    flags.Switch("--json", json_, kJsonHelp);
+    flags.Json(json_);
   }
 
   absl::Status Run() override {
@@ -123,7 +120,7 @@ class Compare final : public Command {
   void Declare(Flags& flags) override {
     flags.Text("BEFORE", "", before_, "A profile, or - for standard input");
     flags.Text("AFTER", "", after_, "Another");
-    flags.Switch("--json", json_, kJsonHelp);
+    flags.Json(json_);
   }
 
   absl::Status Run() override {

@@ -100,7 +100,7 @@ class Report final : public Command {
     flags.Text("--svg", "FOLDER", svg_, "Save each plot there");
     flags.Text("--baseline", "TRACE", baseline_, "Compare a trace with one made with --disable");
     flags.Text("--perfetto", "FILE", perfetto_, "Export a trace as JSON for Perfetto");
-    flags.Switch("--json", json_, "Print a trace's totals as JSON");
+    flags.Json(json_, "Print a trace's totals as JSON");
   }
 
   absl::Status Run() override {
@@ -114,11 +114,7 @@ class Report final : public Command {
     }
     CMT_RETURN_IF_ERROR(ProtectInputs());
     CMT_ASSIGN_OR_RETURN(const page::Page page, site ? MakeSite() : MakePage());
-    for (const page::Plot& plot : page.plots()) {
-      if (svg_.empty()) break;
-      CMT_RETURN_IF_ERROR(
-          Save(fmt::format("{}/{}.svg", svg_, plot.file()), plot.AsFile(page.simulated())));
-    }
+    if (!svg_.empty()) CMT_RETURN_IF_ERROR(SavePlots(page));
     if (output_.empty()) return absl::OkStatus();
     return Save(site ? output_ + "/index.html" : output_, page.Html());
   }
@@ -127,6 +123,14 @@ class Report final : public Command {
   static absl::Status Save(const std::string& path, const std::string& contents) {
     CMT_RETURN_IF_ERROR(WriteAtomically(path, contents));
     Say("wrote " + path);
+    return absl::OkStatus();
+  }
+
+  absl::Status SavePlots(const page::Page& page) const {
+    for (const page::Plot& plot : page.plots()) {
+      CMT_RETURN_IF_ERROR(
+          Save(fmt::format("{}/{}.svg", svg_, plot.file()), plot.AsFile(page.simulated())));
+    }
     return absl::OkStatus();
   }
 
@@ -183,8 +187,8 @@ class Report final : public Command {
       return absl::InvalidArgumentError(
           fmt::format("{} holds no profile: expected a folder of profiles", input_));
     }
+    if (output_.empty()) return page::SiteIndex(entries);
     for (const auto& [stem, profile] : entries) {
-      if (output_.empty()) break;
       page::Page page = page::ProfilePage(profile);
       page.AddLink({"Download this profile", stem + ".pb"});
       page.AddLink({"All profiles", "index.html"});

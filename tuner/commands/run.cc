@@ -16,7 +16,7 @@ class RunProgram final : public Command {
 
   absl::Status Run() override {
     if (program_.empty()) return absl::InvalidArgumentError("name a program: cmt run -- APP");
-    return launch_.RunFromHere(program_);
+    return launch_.Run(program_);
   }
 
  private:

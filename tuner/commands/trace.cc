@@ -58,7 +58,7 @@ class TraceProgram final : public Command {
     CMT_ASSIGN_OR_RETURN(const std::string path, StartTrace(output_));
     setenv("CMT_TRACE", path.c_str(), 1);
     if (detail_) setenv("CMT_TRACE_DETAIL", "1", 1);
-    return launch_.RunFromHere(program_, fmt::format("to see the trace: cmt report {}", output_));
+    return launch_.Run(program_, fmt::format("to see the trace: cmt report {}", output_));
   }
 
  private:

@@ -64,7 +64,7 @@ class Tune final : public Command {
     flags.Integer("--threads", threads_, 1, 1 << 20, "At most this many; sets CMT_THREADS");
     flags.Text("--pinned", "SIZE", pinned_, "At most this much; sets CMT_PINNED_MIB");
     flags.Integer("--wait", wait_, 1, 86400, "With APP, the most seconds before it starts");
-    flags.Switch("--json", json_, "Print JSON instead of a table");
+    flags.Json(json_);
     launch_.Declare(flags);
     flags.Program(program_);
   }
@@ -85,7 +85,7 @@ class Tune final : public Command {
     if (const std::string output = RealPath(output_); !output.empty()) {
       setenv("CMT_PROFILE", output.c_str(), 1);
     }
-    return launch_.Run(program_);
+    return launch_.RunAfresh(program_);
   }
 
  private:
@@ -98,7 +98,7 @@ class Tune final : public Command {
     }
     const auto device = ParseInteger(device_);
     all_at_once_ = EqualsIgnoringCase(device_, "all");
-    if (device >= 0 && device < 1024) only_device_ = static_cast<int>(*device);
+    if (device >= 0 && device <= kLastDevice) only_device_ = static_cast<int>(*device);
     if (!only_device_ && !all_at_once_ && !EqualsIgnoringCase(device_, "each")) {
       return absl::InvalidArgumentError(
           fmt::format("--device: '{}' is not a GPU's number, each or all", device_));
@@ -144,8 +144,7 @@ class Tune final : public Command {
 
   absl::Status TuneAll() {
     tuning_.start = Now();
-    for (const char* programs_own : {"CMT_COUNTERS", "CMT_STATS", "CMT_TRACE"})
-      unsetenv(programs_own);
+    UnsetTelemetry();
     CMT_ASSIGN_OR_RETURN(install_, FindInstall());
     CMT_ASSIGN_OR_RETURN(const Libraries libraries, OpenLibraries(install_, launch_.simulate()));
     CMT_ASSIGN_OR_RETURN(const std::vector<Kind> kinds, KindsOfGpu(libraries, only_device_));

@@ -163,8 +163,7 @@ absl::StatusOr<bool> CheckGpus(const Install& install, const Options& options, M
 }  // namespace
 
 absl::StatusOr<Checkup> Examine(const Install& install, const Options& options) {
-  // The test's copies do not belong among those of the user's programs.
-  for (const char* name : {"CMT_COUNTERS", "CMT_STATS", "CMT_TRACE"}) unsetenv(name);
+  UnsetTelemetry();
   Machine machine = {.topology = ThisTopology()};
   const System& system = machine.system();
   machine.gpus = GpusInSysfs(system);

@@ -32,6 +32,10 @@ absl::Status Cuda::Check(CUresult result, std::string_view doing) const {
                                             static_cast<int>(result)));
 }
 
+void UnsetTelemetry() {
+  for (const char* name : {"CMT_COUNTERS", "CMT_STATS", "CMT_TRACE"}) unsetenv(name);
+}
+
 absl::StatusOr<Libraries> OpenLibraries(const Install& install, bool simulate) {
   const System system;
   const LoadedDriver loaded = LoadDriver(

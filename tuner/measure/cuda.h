@@ -54,6 +54,10 @@ struct Libraries {
   int64_t (*counter)(const char* name) = nullptr;  // The shim's cmt_counter.
 };
 
+// Keeps this process's copies out of the counters and traces of the user's programs. Call it before
+// the shim.
+void UnsetTelemetry();
+
 // Loads both, and starts neither.
 absl::StatusOr<Libraries> OpenLibraries(const Install& install, bool simulate);
 

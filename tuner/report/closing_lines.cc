@@ -78,8 +78,7 @@ std::vector<std::string> ClosingLines(const Counters& counters, uint64_t process
   if (MayGainFromHostCopies(counters, environment)) {
     lines.push_back(
         fmt::format("{} went through the program's own pinned buffers: if it fills them by memcpy, "
-                    "as JAX, CuPy "
-                    "and safetensors do, --host-copies would help",
+                    "as JAX, CuPy and safetensors do, --host-copies would help",
                     FormatSize(counters.Forwarded(Reason::kNotPageable).bytes.Get())));
   }
   return lines;

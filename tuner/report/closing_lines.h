@@ -8,7 +8,7 @@
 
 namespace cmt {
 
-// Such as "staged 3 GiB in 24 copies, saving an estimated 410 ms; forwarded 2 MiB (mostly small)".
+// Such as "staged 3 GiB in 24 copies, saving an estimated 1 s; forwarded 2 MiB (reason: small)".
 std::string DescribeCounters(const Counters& counters);
 
 // What `cmt run` says when its program has ended. `processes` is how many called the shim.

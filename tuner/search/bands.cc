@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <tuple>
 
 namespace cmt {
@@ -13,11 +14,9 @@ constexpr size_t kLarge = 128 * kMiB;
 
 Band BandOf(const Rule& rule) {
   const auto probe = [&](size_t bytes) { return Probe{rule.direction, rule.pages, bytes}; };
-  const bool bounded = rule.end_bytes != Rule().end_bytes;
-  Band band = {rule, probe(std::min(2 * rule.min_bytes, (rule.min_bytes + rule.end_bytes) / 2))};
-  if (!bounded) band.probe.bytes = 2 * rule.min_bytes;
-  band.guards = {probe(rule.min_bytes)};
-  if (bounded) band.guards.push_back(probe(rule.end_bytes - kPage));
+  const size_t middle = std::midpoint(rule.min_bytes, rule.end_bytes);
+  Band band = {rule, probe(std::min(2 * rule.min_bytes, middle)), {probe(rule.min_bytes)}};
+  if (rule.end_bytes != Rule().end_bytes) band.guards.push_back(probe(rule.end_bytes - kPage));
   if (band.probe.bytes < 4 * kMiB) {
     band.guards.push_back(band.probe);
     band.guards.back().pause = kIdle;
