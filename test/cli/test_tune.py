@@ -138,14 +138,15 @@ def test_a_stuck_holder_delays_and_a_killed_one_does_not(user):
             assert "Saved as" in finish(heir)
 
 
-def test_a_trace_decides_what_is_tuned(user):
+@pytest.mark.parametrize("size", [300000, 3 * MIB])
+def test_a_trace_decides_what_is_tuned(user, size):
     trace = user.home / "app.trace"
     user.cmt(
-        "trace", "--simulate", "--output", trace, "--", COPIES, "upload:300000:20", "pinned:999999"
+        "trace", "--simulate", "--output", trace, "--", COPIES, f"upload:{size}:9", "pinned:999999"
     )
     (entry,) = json.loads(user.cmt(*TUNE, "--trace", trace, "--json").stdout)["profiles"]
     measured = [(one["direction"], one["size_bytes"]) for one in entry["profile"]["measurements"]]
-    assert measured == [("UPLOAD", "300000")]
+    assert measured == [("UPLOAD", str(size))]
 
     user.cmt("trace", "--simulate", "--output", trace, "--", COPIES, "upload:4096")
     assert "no copies that tuning could" in user.cmt(*TUNE, "--trace", trace, code=2).stderr

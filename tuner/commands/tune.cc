@@ -188,8 +188,10 @@ class Tune final : public Command {
     tuning_.bands = BandsFor(std::min(cpus, tuning_.gpus.settings.threads));
     CMT_ASSIGN_OR_RETURN(v1::Profile profile, SearchWithProgress(libraries));
     if (const auto missed = std::ssize(tuning_.bands) - profile.measurements_size(); missed > 0) {
-      Say(fmt::format("time or memory was too short for {} of {} size ranges", missed,
-                      tuning_.bands.size()));
+      Say(fmt::format("{} {} of {} size ranges",
+                      kind.machine.simulated() ? "the simulated driver leaves out the largest"
+                                               : "time or memory was too short for",
+                      missed, tuning_.bands.size()));
     }
     // A search of some copies alone leaves what is known of the others.
     if (const auto old = MatchingProfileAt(path, kind.machine);

@@ -52,11 +52,15 @@ absl::StatusOr<v1::Profile> TuneGpus(const Libraries& libraries, Tuning tuning) 
 }
 
 void SizeBuffers(std::span<const Probe> probes, bool simulated, GpuTestbedOptions& options) {
-  size_t largest = 0;
-  for (const Probe& probe : probes) largest = std::max(largest, probe.bytes);
-  // Pinned memory is the yardstick, and goes round its buffer too, to stay out of the cache.
-  options.largest_copy = simulated ? kMiB : std::clamp(largest, 256 * kMiB, kGiB);
-  if (simulated) options.pageable_bytes = 16 * kMiB;
+  const auto [smallest, largest] = std::ranges::minmax(probes, {}, &Probe::bytes);
+  if (simulated) {
+    // No band starts above 128 MiB, so there is room for at least one.
+    options.largest_copy = std::clamp(smallest.bytes, kMiB, 128 * kMiB);
+    options.pageable_bytes = 16 * kMiB;
+  } else {
+    // Pinned memory is the yardstick, and goes round its buffer too, to stay out of the cache.
+    options.largest_copy = std::clamp(largest.bytes, 256 * kMiB, kGiB);
+  }
 }
 
 }  // namespace cmt

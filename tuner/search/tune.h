@@ -20,7 +20,8 @@ struct Tuning {
 // Searches on real GPUs, or simulated ones. The profile describes the first of them.
 absl::StatusOr<v1::Profile> TuneGpus(const Libraries& libraries, Tuning tuning);
 
-// Buffers no larger than the probes need. With the simulated driver, small ones.
+// Buffers no larger than the probes need, of which there must be some. With the simulated driver,
+// only as large as the smallest needs.
 void SizeBuffers(std::span<const Probe> probes, bool simulated, GpuTestbedOptions& options);
 
 }  // namespace cmt
