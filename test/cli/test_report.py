@@ -110,6 +110,13 @@ def test_a_benchmark(tmp_path):
     assert "<b>32.0 GB/s</b>upload of 16 MiB" in html
 
 
+def test_a_benchmark_of_a_file(tmp_path):
+    row = {"source": "disk", "way": "staged", "size_bytes": MIB, "speed": {"gbps": 6.5}}
+    html, plots = report(tmp_path, {"kind": "bench", "file_rows": [row]})
+    assert "disk, staged 6.5" in plots["file"]
+    assert "<td>1 MiB</td><td>6.5</td>" in html
+
+
 def test_a_result_can_be_piped_in(tmp_path):
     assert cmt("report", "-", input=json.dumps(bench()), cwd=tmp_path).returncode == 0
     assert "upload of 16 MiB" in (tmp_path / "cmt-report.html").read_text()

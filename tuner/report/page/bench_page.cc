@@ -83,6 +83,22 @@ Plot CasesPlot(const Result& result) {
   return Plot::OfBars({"cases", "Other cases", Subtitle("Speed-up", result.machine())}, bars);
 }
 
+void AddFileRows(const Result& result, Page& page) {
+  std::vector<Bar> bars;
+  std::vector<Row> rows = {{"From", "Way", "Size", "GB/s", "Of the limit", "Staged"}};
+  for (const Result::FileRow& row : result.file_rows()) {
+    const double gbps = row.speed().gbps();
+    const Colour colour = row.staged_share() > 0 ? Colour::kShim : Colour::kPinned;
+    bars.push_back(
+        {fmt::format("{}, {}", row.source(), row.way()), Decimal(gbps, 1), {{colour, gbps}}});
+    rows.push_back({row.source(), row.way(), Bytes(row.size_bytes()), Decimal(gbps, 1),
+                    Share(row.to_limit()), Share(row.staged_share())});
+  }
+  page.AddPlots({Plot::OfBars({"file", "Ways to load a file", Subtitle("GB/s", result.machine())},
+                              bars, {{"staged", Colour::kShim}, {"not staged", Colour::kPinned}})});
+  page.AddTable(2, rows);
+}
+
 }  // namespace
 
 Page BenchPage(const Result& result) {
@@ -107,6 +123,7 @@ Page BenchPage(const Result& result) {
   }
   if (rows.size() > 1) page.AddHeading("Medians, in GB/s");
   page.AddTable(2, rows);
+  if (!result.file_rows().empty()) AddFileRows(result, page);
   AddSkipped(result.skipped(), page);
   return page;
 }

@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 
+#include "libcmt/base/reason.h"
 #include "tuner/report/page/pages.h"
 #include "tuner/store/wording.h"
 
@@ -11,27 +13,33 @@ namespace {
 
 using Summary = v1::TraceSummary;
 
-std::string Meaning(const std::string& reason) {
-  static const auto* const kMeanings = new std::map<std::string, std::string>{
-      {"disabled", "CMT_DISABLE was set"},
-      {"small", "Too small to gain from staging"},
-      {"forked", "In a child forked after CUDA had started"},
-      {"shape", "An array, or pitches that only the driver can judge"},
-      {"not_pageable", "Already pinned, or not host memory"},
-      {"not_device", "The other end is not plain device memory"},
-      {"range", "Not within one accessible allocation"},
-      {"context", "The memory or the stream is another context's"},
-      {"green_context", "In a green context"},
-      {"capture", "A graph was being captured"},
-      {"teardown", "A context was being destroyed"},
-      {"platform", "This GPU or driver gains nothing from staging"},
-      {"profile", "The profile leaves these to the driver"},
-      {"slower", "The driver was faster, or was being tried"},
-      {"no_pool", "No memory could be pinned"},
-      {"busy", "Other copies held all the slots"},
-      {"error", "Staging failed, and the driver did the copy"},
-  };
-  return kMeanings->contains(reason) ? kMeanings->at(reason) : "";
+constexpr auto kMeanings = std::to_array<std::pair<std::string_view, const char*>>({
+    {"disabled", "CMT_DISABLE was set"},
+    {"small", "Too small to gain from staging"},
+    {"forked", "In a child forked after CUDA had started"},
+    {"shape", "An array, or pitches that only the driver can judge"},
+    {"not_pageable", "Already pinned, or not host memory"},
+    {"not_device", "The other end is not plain device memory"},
+    {"range", "Not within one accessible allocation"},
+    {"context", "The memory or the stream is another context's"},
+    {"green_context", "In a green context"},
+    {"capture", "A graph was being captured"},
+    {"teardown", "A context was being destroyed"},
+    {"platform", "This GPU or driver gains nothing from staging"},
+    {"profile", "The profile leaves these to the driver"},
+    {"slower", "The driver was faster, or was being tried"},
+    {"no_pool", "No memory could be pinned"},
+    {"busy", "Other copies held all the slots"},
+    {"error", "Staging failed, and the driver did the copy"},
+});
+static_assert(kMeanings.size() == kReasonNames.size(), "a new reason needs its meaning here");
+
+// Empty for a reason that only a later release knows.
+const char* Meaning(std::string_view reason) {
+  for (const auto& [name, meaning] : kMeanings) {
+    if (name == reason) return meaning;
+  }
+  return "";
 }
 
 double AllBytes(const Summary& trace) { return trace.staged().bytes() + trace.forwarded().bytes(); }
