@@ -9,7 +9,7 @@ def pytest_runtest_setup(item):
 
 def pytest_ignore_collect(collection_path):
     """A tree built without the cmt command, as for the sanitizers, leaves out its tests."""
-    needs_command = ("benchmarks", "cli", "preload", "release", "unit/insight", "unit/tuning")
+    needs_command = ("benchmarks", "cli", "preload", "release", "unit/tuner")
     built_without = tree.SHIM.exists() and not tree.CMT.exists()
     if built_without and any(collection_path == tree.SOURCE / "test" / f for f in needs_command):
         return True

@@ -12,11 +12,6 @@ CHECK = ["check", "--simulate", "--baseline"]
 PASSED_OR_NOISY = (0, 4)
 
 
-@pytest.fixture
-def user(tmp_path):
-    return User(tmp_path)
-
-
 @pytest.fixture(scope="module")
 def measured(tmp_path_factory):
     user = User(tmp_path_factory.mktemp("baseline"))

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 from support import tree
-from support.insight import COPIES, COPIES_WITH_RPATH, cmt, started, under_shim
+from support.cli import COPIES, COPIES_WITH_RPATH, cmt, started, under_shim
 
 WITHOUT_DRIVER = {"CMT_DRIVER": "/no/such/driver"}
 
@@ -56,11 +56,9 @@ def test_settings_that_turn_staging_off_are_pointed_out():
     assert "did not stage" in found["copy"]["text"]
 
 
-def test_the_profile_in_force_is_named(tmp_path):
+def test_the_profile_in_force_is_named(user):
     machine = {"gpu": "cmt simulated GPU", "cpu": "any", "simulated": True}
-    (tmp_path / "in.json").write_text(json.dumps({"format_version": 1, "machine": machine}))
-    cmt("report", tmp_path, "-o", tmp_path / "site")
-    (path,) = (tmp_path / "site").glob("*.pb")
+    path = user.write("named.pb", {"format_version": 1, "machine": machine})
     assert f"{path} " in doctor("--simulate", CMT_PROFILE=path)[1]["profile"]["text"]
 
 

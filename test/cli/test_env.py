@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 from support import tree
-from support.insight import COPIES, MIB, cmt, cmt_json
+from support.cli import COPIES, MIB, cmt, cmt_json
 
 
 def after_env(program, flags, script, *words, **options):

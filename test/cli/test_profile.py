@@ -6,14 +6,10 @@ import subprocess
 
 import pytest
 from support import tree
-from support.profiles import COPIES, MIB, V1, User
+from support.cli import COPIES, MIB
+from support.profiles import V1
 
 TEXT = (V1 / "v1.txtpb").read_text()
-
-
-@pytest.fixture
-def user(tmp_path):
-    return User(tmp_path)
 
 
 @pytest.fixture

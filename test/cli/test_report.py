@@ -4,11 +4,11 @@ from xml.etree import ElementTree
 
 import pytest
 from support import tree
-from support.insight import COPIES, MIB, cmt, cmt_json, header, message, record
+from support.cli import COPIES, MIB, cmt, cmt_json
+from support.traces import V1_TRACE, header, message, record
 
 pytestmark = pytest.mark.sanitize
 
-FIXTURE = tree.SOURCE / "test/fixtures/traces/v1.trace"
 MARKUP = "</title></svg><script>alert('&\"')</script>"
 
 
@@ -66,7 +66,7 @@ def report(folder, source, *flags):
 
 
 def test_a_trace(tmp_path):
-    html, plots = report(tmp_path, FIXTURE)
+    html, plots = report(tmp_path, V1_TRACE)
     assert set(plots) >= {"sizes", "reasons", "saved", "timeline", "bandwidth-upload"}
     assert "<b>14 MiB</b>staged, in 8 copies" in html
     assert "2 MiB · 12%" in plots["reasons"]
@@ -190,7 +190,7 @@ def test_another_kind_of_file_is_told_what_was_expected(tmp_path, contents):
     for words, expected in [
         (["file"], "expected a trace, a profile, a benchmark result"),
         (["file", "--json"], "file is not a trace"),
-        ([FIXTURE, "--baseline", "file"], "file is not a trace"),
+        ([V1_TRACE, "--baseline", "file"], "file is not a trace"),
         (["."], "expected a folder of profiles"),
         (["missing"], "cannot read missing"),
         (["file", "-o", "./file"], "is an input"),
@@ -202,7 +202,7 @@ def test_another_kind_of_file_is_told_what_was_expected(tmp_path, contents):
 
 
 def test_output_that_cannot_be_written_is_an_error_and_no_crash(tmp_path):
-    done = tree.run("sh", "-c", '"$0" report "$1" --json >/dev/full', tree.CMT, FIXTURE)
+    done = tree.run("sh", "-c", '"$0" report "$1" --json >/dev/full', tree.CMT, V1_TRACE)
     assert (done.returncode, done.stderr) == (2, "cmt: cannot write standard output\n")
-    done = tree.run("sh", "-c", '"$0" report "$1" 2>/dev/full', tree.CMT, FIXTURE, cwd=tmp_path)
+    done = tree.run("sh", "-c", '"$0" report "$1" 2>/dev/full', tree.CMT, V1_TRACE, cwd=tmp_path)
     assert done.returncode == 0

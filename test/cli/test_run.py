@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from support import tree
-from support.insight import COPIES, COPIES_WITH_RPATH, MIB, cmt, started
+from support.cli import COPIES, COPIES_WITH_RPATH, MIB, cmt, started
 
 both_modes = pytest.mark.parametrize("mode", [[], ["--quiet"]], ids=["parent", "quiet"])
 SLEEPER = ["sh", "-c", "echo $$; exec sleep 60"]

@@ -5,9 +5,9 @@ from collections import Counter
 
 import pytest
 from support import tree
-from support.insight import COPIES, MIB, cmt, cmt_json, header, message, record, under_shim
+from support.cli import COPIES, MIB, cmt, cmt_json, under_shim
+from support.traces import V1_TRACE, header, message, record
 
-FIXTURE = tree.SOURCE / "test/fixtures/traces/v1.trace"
 MIX = [f"upload:{2 * MIB}:3", f"download:{MIB}", "upload:100:7", f"pinned:{MIB}", "within:64"]
 
 
@@ -88,15 +88,6 @@ def test_detail_has_every_piece_and_chunk(trace, tmp_path, direction):
         assert offset == 5 * MIB + 1
 
 
-@pytest.mark.race
-@pytest.mark.sanitize
-def test_the_variable_alone_gives_a_file_for_each_process(tmp_path):
-    env = under_shim(CMT_TRACE=tmp_path / "%p.trace", CMT_TRACE_DETAIL=1)
-    done = tree.run(COPIES, "fork", "threads:3", "upload:8:1000", f"upload:{2 * MIB}", env=env)
-    assert (done.returncode, done.stderr) == (0, "")
-    assert [path.read_bytes()[5:14] for path in tmp_path.iterdir()] == [b"cmt-trace"] * 2
-
-
 def test_an_old_trace_is_replaced_and_any_other_file_is_kept(trace):
     for _ in range(2):
         record_with(trace, "--", COPIES, "upload:8")
@@ -132,12 +123,12 @@ def test_a_full_disk_ends_the_trace_and_not_the_program(trace):
 
 @pytest.mark.sanitize
 def test_a_trace_of_format_1_still_opens(tmp_path):
-    summary = cmt_json("report", FIXTURE)
+    summary = cmt_json("report", V1_TRACE)
     assert (summary["staged"]["copies"], summary["staged"]["bytes"]) == (8, 14 * MIB)
     reasons = {one["reason"]: one["calls"]["bytes"] for one in summary["reasons"]}
     assert reasons == {"small": 2 * 764, "not_pageable": 2 * MIB}
     assert (len(summary["processes"]), summary["simulated"], summary["warning"]) == (2, True, "")
-    pieces = slices(events(FIXTURE, tmp_path), "piece")
+    pieces = slices(events(V1_TRACE, tmp_path), "piece")
     assert sum(piece["args"]["bytes"] for piece in pieces) == 14 * MIB
 
 

@@ -6,15 +6,11 @@ import subprocess
 
 import pytest
 from support import tree
-from support.profiles import COPIES, MIB, V1, User
+from support.cli import COPIES, MIB
+from support.profiles import V1
 
 TUNE = ["tune", "--simulate", "--search", "instant"]
 APP = ["--quiet", "--", "sh", "-c", "echo ran; exit 7"]
-
-
-@pytest.fixture
-def user(tmp_path):
-    return User(tmp_path)
 
 
 @contextlib.contextmanager

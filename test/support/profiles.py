@@ -3,10 +3,9 @@
 import json
 
 from support import tree
+from support.cli import COPIES
 
 V1 = tree.SOURCE / "test/fixtures/profiles"
-COPIES = tree.PROGRAMS / "copies"
-MIB = 1 << 20
 
 
 class User:

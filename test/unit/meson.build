@@ -18,6 +18,5 @@ if get_option('tuner')
     link_with: sim_library,
     kwargs: test_program,
   )
-  subdir('insight')
-  subdir('tuning')
+  subdir('tuner')
 endif

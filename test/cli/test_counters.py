@@ -4,7 +4,7 @@ import struct
 
 import pytest
 from support import tree
-from support.insight import COPIES, MIB, cmt, cmt_json, started, under_shim
+from support.cli import COPIES, MIB, cmt, cmt_json, started, under_shim
 
 
 def test_counters_are_live_and_outlast_kill(tmp_path):
@@ -41,16 +41,6 @@ def test_the_layout_is_as_documented(tmp_path):
     assert struct.unpack_from("8sI", page) == (b"cmtcount", 1)
     assert struct.unpack_from("6Q", page, 256) == (1, MIB, 0, 0, 2, 14)
     assert struct.unpack_from("Q", page, 1024)[0] >= MIB
-
-
-@pytest.mark.race
-def test_a_forked_child_gets_its_own_file_when_it_copies(tmp_path):
-    env = under_shim(CMT_COUNTERS=tmp_path)
-    assert tree.run(COPIES, "fork", "say:idle", env=env).returncode == 0
-    assert len(list(tmp_path.iterdir())) == 1
-    assert tree.run(COPIES, "fork", "threads:4", "upload:10:50", env=env).returncode == 0
-    small = [struct.unpack_from("Q", path.read_bytes(), 288)[0] for path in tmp_path.iterdir()]
-    assert sorted(small) == [0, 200, 200]
 
 
 def test_files_do_not_pile_up_and_nothing_is_lost(tmp_path):

@@ -1,7 +1,7 @@
 #include "tuner/search/check.h"
 
 #include "test/support/catch2.h"
-#include "test/unit/tuning/modelled_machine.h"
+#include "test/unit/tuner/modelled_machine.h"
 #include "tuner/search/record.h"
 
 namespace cmt {

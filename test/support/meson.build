@@ -18,12 +18,3 @@ foreach name, rpath : {'copies': '', 'copies-with-rpath': '$ORIGIN/../..' / shim
     install_rpath: rpath,
   )
 endforeach
-
-executable(
-  'insight',
-  'doctor_test.cc',
-  dependencies: [catch2, tuner],
-  override_options: ['optimization=0'],
-  install: true,
-  install_dir: test_dir,
-)

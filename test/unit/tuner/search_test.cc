@@ -1,7 +1,7 @@
 #include "tuner/search/search.h"
 
 #include "test/support/catch2.h"
-#include "test/unit/tuning/modelled_machine.h"
+#include "test/unit/tuner/modelled_machine.h"
 #include "tuner/search/mix.h"
 #include "tuner/search/race.h"
 

@@ -1,14 +1,15 @@
-"""For the tests of the commands that run a program, and of those that read what it leaves."""
+"""Running cmt, and a program that copies."""
 
 import contextlib
 import json
+import os
 import subprocess
 
 from support import tree
 
 MIB = 1 << 20
 
-# test/unit/insight/copies.cc lists the steps that these take as arguments.
+# copies.cc lists the steps that these take as arguments.
 COPIES = tree.PROGRAMS / "copies"
 COPIES_WITH_RPATH = tree.PROGRAMS / "copies-with-rpath"
 
@@ -24,7 +25,10 @@ def cmt_json(*words, **options):
 
 
 def under_shim(**variables):
-    return tree.environment(shim=True, simulated=True, CMT_ADAPT=0, **variables)
+    """On the simulated driver, and by the built-in table to the letter."""
+    return tree.environment(
+        shim=True, simulated=True, CMT_ADAPT=0, XDG_CACHE_HOME=os.devnull, **variables
+    )
 
 
 @contextlib.contextmanager
@@ -45,28 +49,3 @@ def started(*command, env=None, **options):
             yield process
         finally:
             process.kill()
-
-
-def varint(value):
-    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + varint(value >> 7)
-
-
-def message(**fields):
-    """Encodes fields named by number, such as f1=b"text" and f2=7."""
-    encoded = b""
-    for name, value in fields.items():
-        number = int(name[1:]) << 3
-        if isinstance(value, bytes):
-            encoded += varint(number | 2) + varint(len(value)) + value
-        else:
-            encoded += varint(number) + varint(value)
-    return encoded
-
-
-def record(**fields):
-    body = message(**fields)
-    return varint(len(body)) + body
-
-
-def header(pid=1, version=1):
-    return record(f1=message(f1=b"cmt-trace", f2=version, f3=pid))

@@ -1,6 +1,7 @@
 executable(
-  'tuning-tests',
+  'tuner-tests',
   'check_test.cc',
+  'doctor_test.cc',
   'fuzz_test.cc',
   'profile_test.cc',
   'search_test.cc',

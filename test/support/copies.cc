@@ -1,4 +1,4 @@
-// A program for the command line's tests to run. It does the steps that its arguments name:
+// A program for tests to run under the shim. It does the steps that its arguments name:
 //   upload:BYTES[:COUNT]  download:BYTES[:COUNT]  pinned:BYTES[:COUNT]  (an upload)
 //   within:BYTES          from device memory to device memory
 //   threads:N             N threads each do the next step
