@@ -131,15 +131,6 @@ absl::Status Launch::Apply() const {
   return absl::OkStatus();
 }
 
-absl::Status Launch::RunAfresh(const std::vector<std::string>& program) const {
-  CMT_RETURN_IF_ERROR(Apply());
-  if (quiet_) Exec(program);
-  CMT_ASSIGN_OR_RETURN(const Install install, FindInstall());
-  std::vector<std::string> words = {install.prefix + "/bin/cmt", "run", "--"};
-  words.insert(words.end(), program.begin(), program.end());
-  Exec(words);
-}
-
 absl::Status Launch::Run(const std::vector<std::string>& program,
                          const std::string& last_line) const {
   CMT_RETURN_IF_ERROR(Apply());

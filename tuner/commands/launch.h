@@ -28,12 +28,9 @@ class Launch {
   absl::StatusOr<std::vector<Variable>> Variables() const;
 
   // Runs the program with them, and ends as it does. Returns only if it could not get that far.
-  // `last_line` follows the usual closing lines.
+  // This process must have one thread. `last_line` follows the usual closing lines.
   absl::Status Run(const std::vector<std::string>& program,
                    const std::string& last_line = "") const;
-
-  // The same, by way of a new `cmt run`, which holds none of this process's memory.
-  absl::Status RunAfresh(const std::vector<std::string>& program) const;
 
   const std::string& profile() const { return profile_; }
   bool simulate() const { return simulate_; }

@@ -85,7 +85,7 @@ class Tune final : public Command {
     if (const std::string output = RealPath(output_); !output.empty()) {
       setenv("CMT_PROFILE", output.c_str(), 1);
     }
-    return launch_.RunAfresh(program_);
+    return launch_.Run(program_);
   }
 
  private:
