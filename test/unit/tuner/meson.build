@@ -6,7 +6,5 @@ executable(
   'profile_test.cc',
   'search_test.cc',
   dependencies: [catch2, tuner],
-  override_options: ['optimization=0'],
-  install: true,
-  install_dir: test_dir,
+  kwargs: test_program,
 )
