@@ -58,15 +58,9 @@ absl::StatusOr<Row> MeasureCase(Rig& rig, const Case& what, Baseline* baseline, 
   CMT_RETURN_IF_ERROR(trial.CheckBytes(copiers[kShim]));
 
   const int64_t staged_before = libraries.counter("staged_copies");
-  std::atomic<int64_t> given = 0;
-  copiers[kShim].copy = [&](const Order& order) {
-    given.fetch_add(1, std::memory_order_relaxed);
-    return CopyThrough(libraries.shim, order);
-  };
   CMT_ASSIGN_OR_RETURN(const std::vector<Series> series, Contest(trial, copiers, rounds));
-  return RowOf(what, series,
-               static_cast<double>(libraries.counter("staged_copies") - staged_before) /
-                   static_cast<double>(given.load()));
+  const auto staged = static_cast<double>(libraries.counter("staged_copies") - staged_before);
+  return RowOf(what, series, staged / (series[kShim].runs * what.copies * what.callers));
 }
 
 absl::StatusOr<Row> MeasureFirstCopy(const Libraries& libraries, const Case& what,

@@ -32,6 +32,7 @@ absl::StatusOr<std::vector<Series>> Contest(Trial& trial, std::span<const Copier
     for (const size_t who : order) {
       for (int run = -turn.warm_ups; run < turn.samples; ++run) {
         CMT_ASSIGN_OR_RETURN(const Sample sample, trial.Time(copiers[who]));
+        ++series[who].runs;
         if (run < 0) continue;
         series[who].seconds.push_back(sample.seconds);
         series[who].cpu_seconds += sample.cpu_seconds;

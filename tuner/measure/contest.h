@@ -11,6 +11,7 @@ namespace cmt {
 struct Series {
   std::vector<double> seconds;
   double cpu_seconds = 0;  // In all.
+  int runs = 0;            // Those that are not counted too.
 };
 
 // Times every copier once a round, in random order, so that all see the same machine. Where a run
