@@ -25,13 +25,11 @@ CUstream Resolve(CUstream stream) {
   return kPerThread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
 }
 
-template <typename Call>
+template <Export kName, typename Call>
 CUresult Submit(const Request& request, const Call& call) {
-  Shortcut& shortcut = *bindings.shortcut;
-  if (!shortcut.Takes(request)) return Libcmt().copy(request, Original(call));
-  const CUresult result = call();
-  shortcut.NoteEndOf(request);
-  return result;
+  Shortcut& shortcut = *cmt_routes[kName.index].shortcut;
+  const std::optional<CUresult> result = shortcut.Forward(request, call);
+  return result ? *result : Libcmt().copy(request, Original(call));
 }
 
 // kEnds describes the copy, and so has the synchronous call's parameters.
@@ -42,14 +40,14 @@ template <Export kName, typename... Arguments, Ends (*kEnds)(Arguments...)>
 struct Copy<kName, kEnds> {
   static CUresult Sync(Arguments... arguments) {
     const Ends ends = kEnds(arguments...);
-    return Submit({ends.destination, ends.source, Resolve<kName>(nullptr), false},
-                  [&] { return CallDriver<kName>(arguments...); });
+    return Submit<kName>({ends.destination, ends.source, Resolve<kName>(nullptr), false},
+                         [&] { return CallDriver<kName>(arguments...); });
   }
 
   static CUresult Async(Arguments... arguments, CUstream stream) {
     const Ends ends = kEnds(arguments...);
-    return Submit({ends.destination, ends.source, Resolve<kName>(stream), true},
-                  [&] { return CallDriver<kName>(arguments..., stream); });
+    return Submit<kName>({ends.destination, ends.source, Resolve<kName>(stream), true},
+                         [&] { return CallDriver<kName>(arguments..., stream); });
   }
 };
 

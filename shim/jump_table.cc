@@ -2,13 +2,8 @@
 
 #include <dlfcn.h>
 
-#include <atomic>
-
 // From jumps_x86_64.S.
-extern "C" {
-[[gnu::visibility("hidden")]] extern std::byte cmt_jumps[];
-[[gnu::visibility("hidden")]] extern std::atomic<void*> cmt_targets[];
-}
+extern "C" [[gnu::visibility("hidden")]] std::byte cmt_jumps[];
 
 namespace cmt::shim {
 namespace {
@@ -23,14 +18,12 @@ void* TargetOf(size_t index) {
   void* const drivers = DriversFunction(index);
   if (drivers == nullptr) return reinterpret_cast<void*>(NotInThisDriver);
   for (const Hook& hook : Hooks()) {
-    if (hook.index == index && bindings.libcmt != nullptr) return hook.function();
+    if (hook.index == index && cmt_routes[index].libcmt != nullptr) return hook.function();
   }
   return drivers;
 }
 
 }  // namespace
-
-constinit Bindings bindings = {};
 
 void* OurExport(size_t index) { return cmt_jumps + index * kJumpBytes; }
 
@@ -38,15 +31,16 @@ void* OurExport(size_t index) { return cmt_jumps + index * kJumpBytes; }
 extern "C" void cmt_fill_jump_table() {
   void* const driver = cmt_shim_driver();
   if (driver != nullptr) {
-    bindings.libcmt = cmt_shim_entry(CMT_VERSION);
-    if (bindings.libcmt != nullptr) bindings.shortcut = Libcmt().shortcut();
+    const ShimEntry* const libcmt = cmt_shim_entry(CMT_VERSION);
     for (size_t i = 0; i < kExports.size(); ++i) {
-      bindings.drivers_functions[i] = dlsym(driver, kExports[i].data());
+      cmt_routes[i].drivers_function = dlsym(driver, kExports[i].data());
+      cmt_routes[i].libcmt = libcmt;
+      if (libcmt != nullptr) cmt_routes[i].shortcut = libcmt->shortcut();
     }
   }
   dlerror();  // The program must not find an error of ours there.
   for (size_t i = 0; i < kExports.size(); ++i) {
-    cmt_targets[i] = driver != nullptr ? TargetOf(i) : reinterpret_cast<void*>(NoDriver);
+    cmt_routes[i].target = driver != nullptr ? TargetOf(i) : reinterpret_cast<void*>(NoDriver);
   }
 }
 

@@ -34,16 +34,20 @@ struct Hook {
 
 std::span<const Hook> Hooks();
 
-// Ready by the time that a hook runs. Threads may race to fill it, and all store the same values.
-struct Bindings {
-  std::atomic<const ShimEntry*> libcmt;
+// All that a call of one export reads, in one cache line: after a pause, each line costs a miss.
+// Threads may race to fill it, and all store the same values. They fill `target` last.
+struct Route {
+  std::atomic<void*> target;  // Of the jump.
+  std::atomic<void*> drivers_function;
   std::atomic<Shortcut*> shortcut;
-  std::array<std::atomic<void*>, kExports.size()> drivers_functions;
+  std::atomic<const ShimEntry*> libcmt;
 };
-[[gnu::visibility("hidden")]] extern constinit Bindings bindings;
+static_assert(sizeof(Route) == 32, "jumps_x86_64.S counts on it");
 
-inline const ShimEntry& Libcmt() { return *bindings.libcmt; }
-inline void* DriversFunction(size_t index) { return bindings.drivers_functions[index]; }
+extern "C" [[gnu::visibility("hidden")]] Route cmt_routes[];
+
+inline const ShimEntry& Libcmt() { return *cmt_routes[0].libcmt; }
+inline void* DriversFunction(size_t index) { return cmt_routes[index].drivers_function; }
 void* OurExport(size_t index);
 
 }  // namespace cmt::shim

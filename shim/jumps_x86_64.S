@@ -16,7 +16,7 @@ cmt_jumps:
 \name:
     endbr64
     movl $index, %r11d
-    jmp *cmt_targets + 8 * index(%rip)
+    jmp *cmt_routes + 32 * index(%rip)
     .size \name, 16  // jump_table.cc counts on it.
     .set index, index + 1
     .endm
@@ -49,17 +49,19 @@ first_call:
     pop %\register
     .cfi_adjust_cfa_offset -8
     .endr
-    lea cmt_targets(%rip), %r10
-    jmp *(%r10, %r11, 8)
+    lea cmt_routes(%rip), %r10
+    shl $5, %r11
+    jmp *(%r10, %r11)
     .cfi_endproc
 
+// A Route for each name: see jump_table.h.
     .data
-    .balign 8
-    .globl cmt_targets
-    .hidden cmt_targets
-cmt_targets:
+    .balign 32
+    .globl cmt_routes
+    .hidden cmt_routes
+cmt_routes:
     .rept index
-    .quad first_call
+    .quad first_call, 0, 0, 0
     .endr
 
     .section .note.GNU-stack, "", @progbits

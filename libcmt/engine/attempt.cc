@@ -44,10 +44,8 @@ void Attempt::InsideGate(const Step& step) {
 
 void Attempt::StageMemory(const Table* table) {
   survey_.facts.in_a_run = parts_.shortcut.InARun();
-  if (table == nullptr && parts_.shortcut.IsTooSmallAlone(request_)) {
-    outcome_.failure = Reason::kSmall;
-    return;
-  }
+  if (table == nullptr) outcome_.failure = parts_.shortcut.ScreenByTime(request_);
+  if (outcome_.failure) return;
   Guarded([&] {
     if (survey_.LookAtMemory()) {
       InsideGate([&] { DecideAndRun(table); });
@@ -82,6 +80,7 @@ void Attempt::DecideAndRun(const Table* table) {
   if (const auto* reason = std::get_if<Reason>(&decision.action)) {
     outcome_.failure = *reason;
     awaits_drivers_time_ = estimate;
+    if (estimate != nullptr && estimate->StandsDown()) parts_.shortcut.Rest(request_);
     return;
   }
 

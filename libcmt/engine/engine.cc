@@ -31,7 +31,7 @@ CUresult Engine::Copy(const Request& request, OriginalCall original, const Table
       CountStaged(request, attempt.outcome());
       DescribeStaged(request, attempt, traced);
     }
-    shortcut().NoteEndOf(request);
+    shortcut().NoteEndOfCopy();
   }
   if (trace != nullptr) trace->AddCopy(request, traced);
   return traced.result;
@@ -121,7 +121,7 @@ Trace* Engine::StartTelemetry() {
   if (Trace* const trace = telemetry->Start()) return trace;
   // The counters have found their place, and there is no trace: nothing is left to watch.
   telemetry_.store(nullptr, std::memory_order_release);
-  if (!parts_.forward_all) shortcut().CountIn(&parts_.counters.Forwarded(Reason::kSmall));
+  if (!parts_.forward_all) shortcut().CountIn(&parts_.counters);
   return nullptr;
 }
 

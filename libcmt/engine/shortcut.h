@@ -1,7 +1,10 @@
 #pragma once
 
 #include <atomic>
+#include <bit>
+#include <optional>
 
+#include "libcmt/base/bits.h"
 #include "libcmt/base/clock.h"
 #include "libcmt/policy/decide.h"
 #include "libcmt/telemetry/counters.h"
@@ -9,43 +12,78 @@
 
 namespace cmt {
 
-// Most copies are small, and with cold caches the way through the engine would cost them
-// microseconds. So the shim forwards them itself, and reads only this one line of ours.
+// The way through the engine costs microseconds, and more with cold caches. So the shim itself
+// forwards the copies that are sure to be forwarded, and reads only this one line of ours.
 class alignas(kCacheLine) Shortcut {
  public:
   // With `adapt`, a copy on its own may be too small although one in a run is not.
   explicit Shortcut(bool adapt) : adapt_(adapt) {}
 
   // Null closes the shortcut.
-  void CountIn(Tally* tally) { tally_ = tally; }
+  void CountIn(Counters* counters) { counters_ = counters; }
 
-  // If true, the copy has been counted, and the caller forwards it.
-  bool Takes(const Request& request) const {
-    Tally* const tally = tally_.load(std::memory_order_acquire);
-    if (tally == nullptr) return false;
+  // Makes the program's own call and counts it, unless the copy must go to the engine.
+  template <typename Call>
+  std::optional<CUresult> Forward(const Request& request, const Call& call) {
+    Counters* const counters = counters_.load(std::memory_order_acquire);
     const std::optional<Reason> screened = Screen(request);
-    if (screened ? screened != Reason::kSmall : !IsTooSmallAlone(request)) return false;
-    tally->Count(request.Bytes());
-    return true;
+    const std::optional<Reason> reason = screened ? screened : ScreenByTime(request);
+    if (counters == nullptr || !reason) return std::nullopt;
+    Tally& tally = counters->Forwarded(*reason);
+    __builtin_prefetch(&tally);  // It comes while the driver works.
+    const CUresult result = call();
+    tally.Count(request.Bytes());
+    if (!screened) NoteEndOfCopy();
+    return result;
   }
 
-  bool IsTooSmallAlone(const Request& request) const {
-    return adapt_ && request.Bytes() < kSmallestAlone && !InARun();
+  // What the copies before this one rule out.
+  std::optional<Reason> ScreenByTime(const Request& request) const {
+    if (adapt_ && request.Bytes() < SmallestAlone(LikelyDirection(request)) && !InARun()) {
+      return Reason::kSmall;
+    }
+    if ((resting_.load(kRelaxed) & KindOf(request)) != 0 && IsResting()) return Reason::kSlower;
+    return std::nullopt;
   }
 
   // Whether the last copy ended so recently that workers would still be awake.
-  bool InARun() const {
-    return Now() - last_copy_ended_.load(std::memory_order_relaxed) < Workers::kSpin;
-  }
+  bool InARun() const { return IsWithin(Workers::kSpin, last_copy_ended_); }
 
-  void NoteEndOf(const Request& request) {
-    if (!Screen(request)) last_copy_ended_.store(Now(), std::memory_order_relaxed);
+  // For copies that Screen lets through.
+  void NoteEndOfCopy() { last_copy_ended_.store(Ticks(), kRelaxed); }
+
+  // Leaves copies like this one to the driver for a moment. A lost update only ends that early.
+  void Rest(const Request& request) {
+    const bool resting = IsResting();
+    resting_.store((resting ? resting_.load(kRelaxed) : 0) | KindOf(request), kRelaxed);
+    if (!resting) rest_began_.store(Ticks(), kRelaxed);
   }
 
  private:
+  static constexpr auto kRelaxed = std::memory_order_relaxed;
+  static constexpr Duration kRest = 10ms;
+
+  // The clock's code and data lie on three more pages. The CPU's own counter is exact enough here.
+  static constexpr uint64_t kUsualTicksPerMicrosecond = 2500;
+  static uint64_t Ticks() { return __builtin_ia32_rdtsc(); }
+  static bool IsWithin(Duration duration, const std::atomic<uint64_t>& since) {
+    return Ticks() - since.load(kRelaxed) < duration / 1us * kUsualTicksPerMicrosecond;
+  }
+
+  bool IsResting() const { return IsWithin(kRest, rest_began_); }
+
+  // One bit for each direction and each doubling of size.
+  static Bits KindOf(const Request& request) {
+    const int size = static_cast<int>(std::bit_width(request.Bytes()));
+    return std::rotl(Bit(static_cast<int>(LikelyDirection(request))), 2 * size);
+  }
+
   const bool adapt_;
-  std::atomic<Tally*> tally_ = nullptr;
-  std::atomic<Time> last_copy_ended_{};
+  std::atomic<Counters*> counters_ = nullptr;
+  std::atomic<uint64_t> last_copy_ended_ = 0;
+  std::atomic<uint64_t> rest_began_ = 0;
+  std::atomic<Bits> resting_ = 0;
 };
+static_assert(sizeof(Shortcut) == kCacheLine);
 
 }  // namespace cmt

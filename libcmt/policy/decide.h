@@ -12,14 +12,19 @@
 
 namespace cmt {
 
+// The direction if the copy can be staged at all. One that only the driver can tell is an upload.
+inline Direction LikelyDirection(const Request& request) {
+  return request.source.side == Side::kDevice || request.destination.side == Side::kHost
+             ? Direction::kDownload
+             : Direction::kUpload;
+}
+
 // What the request alone rules out. Most copies end here, without a question to the driver.
 inline std::optional<Reason> Screen(const Request& request) {
   if (request.source.side == Side::kIrregular || request.destination.side == Side::kIrregular) {
     return Reason::kShape;
   }
-  const bool download =
-      request.source.side == Side::kDevice || request.destination.side == Side::kHost;
-  if (request.Bytes() < SmallestStaged(download ? Direction::kDownload : Direction::kUpload)) {
+  if (request.Bytes() < SmallestStaged(LikelyDirection(request))) {
     return Reason::kSmall;
   }
   return std::nullopt;

@@ -27,6 +27,8 @@ class Estimate {
   // The cheapest way so far, unless one of `trials` is due to be tried.
   Way Choose(Ways trials) const;
 
+  bool StandsDown() const { return Cheapest() == Way::kDriver; }
+
   // `thread_rate` is what one thread moved meanwhile, in bytes a second, or 0 if that is unknown.
   void Learn(Way way, size_t bytes, Duration time, double thread_rate);
 

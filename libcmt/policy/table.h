@@ -29,7 +29,9 @@ constexpr size_t SmallestStaged(Direction direction) {
 }
 
 // The same after a pause, when caches are cold and workers asleep.
-inline constexpr size_t kSmallestAlone = kMiB;
+constexpr size_t SmallestAlone(Direction direction) {
+  return direction == Direction::kUpload ? kMiB : 2 * kMiB;
+}
 
 // The built-in rules for this CPU, with so many threads to be had. They cover every copy.
 Table DefaultTable(int threads = kMaxThreads);
