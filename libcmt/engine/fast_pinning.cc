@@ -5,6 +5,7 @@
 #include "libcmt/host/hardware.h"
 #include "libcmt/host/pages.h"
 #include "libcmt/host/threads.h"
+#include "libcmt/staging/faults.h"
 
 namespace cmt {
 namespace {
@@ -13,22 +14,6 @@ namespace {
 constexpr unsigned kServedFlags = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP;
 static_assert(CU_MEMHOSTALLOC_PORTABLE == CU_MEMHOSTREGISTER_PORTABLE &&
               CU_MEMHOSTALLOC_DEVICEMAP == CU_MEMHOSTREGISTER_DEVICEMAP);
-
-class Touch final : public Task {
- public:
-  explicit Touch(std::byte* memory) : memory_(memory) {}
-
-  void RunPiece(size_t piece) override {
-    // One write takes a whole huge page. The advice does the rest where the kernel has none to
-    // give.
-    std::byte* const start = memory_ + piece * kHugePage;
-    *static_cast<volatile std::byte*>(start) = std::byte{0};
-    FaultForWriting(reinterpret_cast<uintptr_t>(start), kHugePage);
-  }
-
- private:
-  std::byte* const memory_;
-};
 
 size_t Mapped(size_t bytes) { return RoundUp(bytes, kHugePage); }
 
@@ -69,10 +54,8 @@ std::byte* FastPinning::MapAndRegister(size_t bytes, unsigned flags, std::option
 
   LetChildrenInherit(block, Mapped(bytes));  // As they do the driver's own.
 
-  Touch touch(block);
-  if (Job job(parts_.workers, touch, kUsualThreads); job.ok()) {
-    job.RunAll(Mapped(bytes) / kHugePage);
-  }
+  Faults faults({reinterpret_cast<uintptr_t>(block), Mapped(bytes)}, TouchForWriting);
+  if (Job job(parts_.workers, faults, kUsualThreads); job.ok()) job.RunAll(faults.Pieces());
   if (parts_.driver.cuMemHostRegister(block, bytes, flags) == CUDA_SUCCESS) return block;
   UnmapPages(block, Mapped(bytes));
   return nullptr;

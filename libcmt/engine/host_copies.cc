@@ -5,6 +5,7 @@
 
 #include "libcmt/host/pages.h"
 #include "libcmt/host/threads.h"
+#include "libcmt/staging/faults.h"
 #include "libcmt/staging/host_side.h"
 
 namespace cmt {
@@ -20,9 +21,7 @@ class SplitCopy final : public Task {
 
   void RunPiece(size_t piece) override {
     const size_t offset = piece * piece_;
-    const size_t bytes = std::min(piece_, from_.size() - offset);
-    to_.Prepare(offset, bytes);
-    to_.Move(offset, from_.subspan(offset, bytes));
+    to_.Move(offset, from_.subspan(offset, std::min(piece_, from_.size() - offset)));
   }
 
  private:
@@ -31,23 +30,13 @@ class SplitCopy final : public Task {
   const size_t piece_;
 };
 
-// A piece is what one page table covers, so that no two threads wait for the same one.
-class Faults final : public Task {
- public:
-  explicit Faults(const Range& range) : begin_(range.base), end_(range.base + range.Bytes()) {}
-
-  size_t Pieces() const { return DivideUp(end_, kHugePage) - begin_ / kHugePage; }
-
-  void RunPiece(size_t piece) override {
-    const uintptr_t table = RoundDown(begin_, kHugePage) + piece * kHugePage;
-    const uintptr_t start = std::max(table, begin_);
-    FaultForWriting(start, std::min(table + kHugePage, end_) - start);
-  }
-
- private:
-  const uintptr_t begin_;
-  const uintptr_t end_;
-};
+// False if too many jobs are open.
+template <typename Work>
+bool RunAll(Workers& workers, Work work) {
+  Job job(workers, work, kUsualThreads, Job::NewThreads::kForbidden);
+  if (job.ok()) job.RunAll(work.Pieces());
+  return job.ok();
+}
 
 }  // namespace
 
@@ -99,22 +88,16 @@ void HostCopies::FaultIn(void* memory, size_t bytes) {
   const Range range = {reinterpret_cast<uintptr_t>(memory), bytes};
   if (StateOfPages(range) == Pages::kResident) return;
   const HeldSignals held;
-  Faults faults(range);
-  if (Job job(parts_.workers, faults, kUsualThreads, Job::NewThreads::kForbidden); job.ok()) {
-    job.RunAll(faults.Pieces());
-  }
+  RunAll(parts_.workers, Faults(range, FaultForWriting));
 }
 
 bool HostCopies::Split(const Range& to, std::byte* from) {
-  const Pages pages = StateOfPages(to);
-  const Plan& plan = *FindRule(table_, Direction::kDownload, pages, to.Bytes())->plan;
-  // Nothing waits for the first piece here, and larger ones share fewer page tables.
+  if (StateOfPages(to) == Pages::kUntouched) RunAll(parts_.workers, Faults::Before(to));
+  const Plan& plan = *FindRule(table_, Direction::kDownload, Pages::kResident, to.Bytes())->plan;
+  // Nothing waits for the first piece here.
   const size_t piece = std::clamp(RoundDown(to.Bytes() / 64, kPage), plan.piece, kMaxPiece);
-  HostMemory host(Direction::kDownload, to, pages, plan.loop);
-  SplitCopy copy(host, {from, to.Bytes()}, piece);
-  Job job(parts_.workers, copy, kUsualThreads, Job::NewThreads::kForbidden);
-  if (job.ok()) job.RunAll(copy.Pieces());
-  return job.ok();
+  HostMemory host(Direction::kDownload, to, Pages::kResident, plan.loop);
+  return RunAll(parts_.workers, SplitCopy(host, {from, to.Bytes()}, piece));
 }
 
 bool HostCopies::IsPinned(uintptr_t address) const {

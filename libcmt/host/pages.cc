@@ -51,6 +51,12 @@ void LetChildrenInherit(std::byte* memory, size_t bytes) { madvise(memory, bytes
 
 void DiscardPages(std::byte* memory, size_t bytes) { madvise(memory, bytes, MADV_DONTNEED); }
 
+void TouchForWriting(uintptr_t address, size_t bytes) {
+  for (uintptr_t at = address; at < address + bytes; at = RoundDown(at, kPage) + kPage) {
+    asm volatile("lock orb $0, %0" : "+m"(*reinterpret_cast<char*>(at)));
+  }
+}
+
 Pages StateOfPage(uintptr_t address) {
   unsigned char resident = 1;
   mincore(reinterpret_cast<void*>(RoundDown(address, kPage)), kPage, &resident);

@@ -19,6 +19,10 @@ void LetChildrenInherit(std::byte* memory, size_t bytes);
 // Gives the memory back, and keeps the addresses.
 void DiscardPages(std::byte* memory, size_t bytes);
 
+// Takes the faults that writing the range would, one by one, and changes no byte. Like a write, it
+// needs an address that is good.
+void TouchForWriting(uintptr_t address, size_t bytes);
+
 // The rest is for the program's memory. None of it reads or changes a byte, and none of it minds
 // a bad address.
 

@@ -54,8 +54,9 @@ void FillAvx512Mixed(std::byte* to, const std::byte* from, size_t bytes) {
   CopyByLines<FillLine<true>, false>(to, from, bytes);
 }
 
+// Its slots are in the shared cache, and there one page at a time is fastest.
 void DrainAvx512Demoting(std::byte* to, const std::byte* from, size_t bytes) {
-  CopyByLines<DrainLine<false>, false>(to, from, bytes);
+  CopyByLines<DrainLine<false>, false, 1>(to, from, bytes);
 }
 
 void DrainAvx512Mixed(std::byte* to, const std::byte* from, size_t bytes) {

@@ -21,6 +21,9 @@ enum class Stores : uint8_t {
 
 bool CpuSupports(Loop loop);
 
+// Whether it leaves all of a slot in the shared cache.
+inline bool Demotes(Loop loop) { return loop == Loop::kAvx512Demoting && CpuSupports(loop); }
+
 // The widest loop of that kind on this CPU. Where it cannot demote, a streaming one.
 Loop BestLoop(Stores stores);
 

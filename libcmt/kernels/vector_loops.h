@@ -26,16 +26,16 @@ void FillAvx512Mixed(std::byte* to, const std::byte* from, size_t bytes);
 void DrainAvx512Demoting(std::byte* to, const std::byte* from, size_t bytes);
 void DrainAvx512Mixed(std::byte* to, const std::byte* from, size_t bytes);
 
-// The loop itself. kCopyLine copies one cache line to an aligned address.
-template <void (*kCopyLine)(std::byte* to, const std::byte* from), bool kPrefetch = true>
+// The loop itself. kCopyLine copies one cache line to an aligned address. The CPU's prefetcher
+// follows each page on its own, so several pages at a time keep more reads in flight than one does.
+template <void (*kCopyLine)(std::byte* to, const std::byte* from), bool kPrefetch = true,
+          size_t kPages = 4>
 static void CopyByLines(std::byte* to, const std::byte* from, size_t bytes) {
   size_t done = -reinterpret_cast<uintptr_t>(to) % kCacheLine;
   if (done > bytes) done = bytes;
   if (done > 0) std::memcpy(to, from, done);
 
-  // The CPU's prefetcher follows each page on its own, so four pages at a time keep more reads in
-  // flight than one does.
-  constexpr size_t kBlock = 4 * kPage;
+  constexpr size_t kBlock = kPages * kPage;
   for (; bytes - done >= kBlock; done += kBlock) {
     const size_t ahead = bytes - done >= 2 * kBlock ? kBlock : 0;
     for (size_t line = done; line < done + kPage; line += kCacheLine) {

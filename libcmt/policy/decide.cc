@@ -1,5 +1,7 @@
 #include "libcmt/policy/decide.h"
 
+#include <algorithm>
+
 #include "libcmt/kernels/loops.h"
 
 namespace cmt {
@@ -11,6 +13,9 @@ constexpr size_t kShortRow = kKiB;
 // An async upload returns before its last DMA, so unless it is large, its time tells nothing of
 // how a loop suits the link.
 constexpr size_t kSmallestTellingAsyncUpload = 8 * kMiB;
+
+// The rings of all callers should fit the shared cache together.
+constexpr int kSlotsAmongOthers = 6;
 
 bool HasShortRows(const Request& request, const Facts& facts) {
   return request.Host(facts.direction).range.Simplified().width < kShortRow;
@@ -29,6 +34,14 @@ Ways OpenWays(const Request& request, const Facts& facts, Loop tables) {
     loops |= loop;
   }
   return ways;
+}
+
+void ShareTheCache(Plan& plan, Direction direction) {
+  // A small ring comes round before its slots have left the workers' caches by themselves.
+  if (direction == Direction::kDownload && CpuSupports(Loop::kAvx512Demoting)) {
+    plan.loop = Loop::kAvx512Demoting;
+  }
+  if (Demotes(plan.loop)) plan.slots = std::min(plan.slots, kSlotsAmongOthers);
 }
 
 }  // namespace
@@ -61,8 +74,8 @@ Decision Decide(const Request& request, const Facts& facts, const Table& table,
   // One thread of ours is no faster than the driver's, except at taking faults.
   const bool resident = facts.pages == Pages::kResident;
   if (resident && facts.threads == 1) return {Reason::kSlower};
-  // More threads do not make a disk faster.
-  plan.paced = resident || facts.direction == Direction::kDownload;
+  // Page faults need every thread, and more threads do not make a disk faster.
+  plan.paced = resident;
   if (short_rows) return {plan};
 
   // A copy that shares the link with others says little about any way.
@@ -71,11 +84,7 @@ Decision Decide(const Request& request, const Facts& facts, const Table& table,
   const std::optional<Way> timed = facts.alone ? std::optional(way) : std::nullopt;
   if (way == Way::kDriver) return {Reason::kSlower, timed};
   if (way != Way::kTable) plan.loop = BestLoop(StoresOf(way));
-  // Its ring is then small, and comes round before the slots have left the workers' caches.
-  if (!facts.alone && resident && facts.direction == Direction::kDownload &&
-      CpuSupports(Loop::kAvx512Demoting)) {
-    plan.loop = Loop::kAvx512Demoting;
-  }
+  if (!facts.alone && resident) ShareTheCache(plan, facts.direction);
   return {plan, timed};
 }
 

@@ -27,21 +27,24 @@ using enum Stores;
 // clang-format off
 constexpr auto kDefaults = std::to_array<Default>({
     //                      from        threads slots chunk     piece
-    {kUpload,   kResident,  128 * kMiB, 16,     32,   8 * kMiB, 128 * kKiB, kDemoting},
-    {kUpload,   kResident,  32 * kMiB,  16,     24,   8 * kMiB, 64 * kKiB,  kDemoting},
-    {kUpload,   kResident,  8 * kMiB,   16,     16,   4 * kMiB, 64 * kKiB,  kDemoting},
-    {kUpload,   kResident,  2 * kMiB,   16,     8,    4 * kMiB, 32 * kKiB,  kMixed},
+    {kUpload,   kResident,  128 * kMiB, 16,     16,   4 * kMiB, 64 * kKiB,  kDemoting},
+    {kUpload,   kResident,  32 * kMiB,  16,     12,   4 * kMiB, 64 * kKiB,  kDemoting},
+    {kUpload,   kResident,  8 * kMiB,   16,     8,    4 * kMiB, 32 * kKiB,  kDemoting},
+    {kUpload,   kResident,  2 * kMiB,   16,     8,    4 * kMiB, 16 * kKiB,  kDemoting},
     {kUpload,   kResident,  1 * kMiB,   16,     2,    2 * kMiB, 16 * kKiB,  kStreaming},
     {kUpload,   kResident,  0,          8,      2,    1 * kMiB, 16 * kKiB,  kStreaming},
     {kUpload,   kUntouched, 32 * kMiB,  4,      32,   4 * kMiB, 2 * kMiB,   kStreaming},
     {kUpload,   kUntouched, 0,          4,      16,   4 * kMiB, 256 * kKiB, kStreaming},
-    {kDownload, kResident,  128 * kMiB, 10,     32,   8 * kMiB, 128 * kKiB, kStreaming},
+    {kDownload, kResident,  128 * kMiB, 16,     32,   4 * kMiB, 128 * kKiB, kDemoting},
+    {kDownload, kResident,  32 * kMiB,  16,     32,   4 * kMiB, 64 * kKiB,  kDemoting},
     {kDownload, kResident,  8 * kMiB,   12,     32,   4 * kMiB, 32 * kKiB,  kStreaming},
     {kDownload, kResident,  1 * kMiB,   12,     8,    2 * kMiB, 16 * kKiB,  kStreaming},
     {kDownload, kResident,  0,          8,      2,    1 * kMiB, 16 * kKiB,  kStreaming},
-    {kDownload, kUntouched, 16 * kMiB,  16,     32,   2 * kMiB, 1 * kMiB,   kCached},
-    {kDownload, kUntouched, 4 * kMiB,   16,     16,   2 * kMiB, 512 * kKiB, kCached},
-    {kDownload, kUntouched, 0,          4,      4,    1 * kMiB, 128 * kKiB, kCached},
+    {kDownload, kUntouched, 128 * kMiB, 16,     32,   2 * kMiB, 2 * kMiB,   kStreaming},
+    {kDownload, kUntouched, 32 * kMiB,  16,     32,   2 * kMiB, 256 * kKiB, kStreaming},
+    {kDownload, kUntouched, 4 * kMiB,   16,     32,   2 * kMiB, 128 * kKiB, kCached},
+    {kDownload, kUntouched, 2 * kMiB,   16,     4,    1 * kMiB, 32 * kKiB,  kCached},
+    {kDownload, kUntouched, 0,          8,      4,    1 * kMiB, 32 * kKiB,  kCached},
 });
 // clang-format on
 

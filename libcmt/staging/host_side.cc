@@ -4,13 +4,13 @@
 
 namespace cmt {
 
+const Range* HostMemory::UntouchedDestination() const {
+  return direction_ == Direction::kDownload && HasFaultsToTake() ? &range_ : nullptr;
+}
+
 void HostMemory::Prepare(size_t offset, size_t bytes) {
-  // The padding between rows is not ours to touch.
-  if (pages_ == Pages::kResident || !range_.IsContiguous()) return;
-  if (direction_ == Direction::kDownload) {
-    FaultForWriting(range_.base + offset, bytes);
-  } else {
-    // For a mapped file, this reads through the kernel's own read-ahead, which beats any advice.
+  // For a mapped file, this reads through the kernel's own read-ahead, which beats any advice.
+  if (direction_ == Direction::kUpload && HasFaultsToTake()) {
     FaultForReading(range_.base + offset, bytes);
   }
 }

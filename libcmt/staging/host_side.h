@@ -11,6 +11,9 @@ namespace cmt {
 // The end of a copy that is not the GPU. Many threads use it at once, each on a piece of its own.
 class HostSide {
  public:
+  // Memory that a download will write, and whose page faults are still to be taken.
+  virtual const Range* UntouchedDestination() const { return nullptr; }
+
   // Comes before the Move calls for a piece.
   virtual void Prepare(size_t /*offset*/, size_t /*bytes*/) {}
 
@@ -31,10 +34,14 @@ class HostMemory final : public HostSide {
         pages_(pages),
         copy_(FunctionOf(loop, direction)) {}
 
+  const Range* UntouchedDestination() const override;
   void Prepare(size_t offset, size_t bytes) override;
   bool Move(size_t offset, std::span<std::byte> slot) override;
 
  private:
+  // The padding between rows is not ours to touch.
+  bool HasFaultsToTake() const { return pages_ == Pages::kUntouched && range_.IsContiguous(); }
+
   const Direction direction_;
   const Range range_;
   const Pages pages_;

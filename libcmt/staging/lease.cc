@@ -13,9 +13,9 @@ Lease::~Lease() {
   }
 }
 
-bool Lease::Grow(int least, int most) {
+bool Lease::Grow(int least, int most, Pool::Slots which) {
   if (count_ < most) {
-    const Bits slots = pool_.TakeSlots(std::max(least - count_, 0), most - count_);
+    const Bits slots = pool_.TakeSlots(std::max(least - count_, 0), most - count_, which);
     holding_->slots |= slots;
     ForEachBit(slots, [&](int slot) { ring_[count_++] = static_cast<uint8_t>(slot); });
   }

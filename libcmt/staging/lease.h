@@ -19,7 +19,7 @@ class Lease : Immovable {
 
   // Adds slots until there are `most`, as far as the pool can spare them. False if that leaves
   // fewer than `least`. The ring must not have wrapped yet, and nobody may be using it.
-  bool Grow(int least, int most);
+  bool Grow(int least, int most, Pool::Slots which);
 
   size_t RingBytes() const { return count_ * kSlotBytes; }
 

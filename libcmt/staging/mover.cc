@@ -26,9 +26,19 @@ Mover::Mover(const Transfer& transfer, const Lease& lease, size_t begin, size_t 
       moved_(begin),
       job_(transfer.workers, *this,
            static_cast<int>(
-               std::min<size_t>(transfer.plan.threads, DivideUp(end - begin, piece_)))) {}
+               std::min<size_t>(transfer.plan.threads, DivideUp(end - begin, piece_)))) {
+  if (const Range* untouched = transfer.host.UntouchedDestination()) {
+    if (!scout_.emplace(job_, *untouched).ok()) scout_.reset();
+  }
+}
 
 void Mover::AllowUpTo(size_t offset) {
+  if (scout_) {
+    const size_t reached = scout_->Reached();
+    offset = std::min(offset, reached);
+    fault_seconds_per_byte_ = scout_->SecondsPerByte();
+    if (reached == end_) scout_.reset();
+  }
   const size_t pieces =
       offset >= end_ ? DivideUp(end_ - begin_, piece_) : (offset - begin_) / piece_;
   allowed_ = OffsetOf(pieces);
@@ -42,12 +52,10 @@ size_t Mover::Moved() {
   return moved_;
 }
 
-bool Mover::Help() {
-  const Time start = Now();
-  if (!job_.Help()) return false;
-  helping_ += Now() - start;
-  ++pieces_helped_;
-  return true;
+double Mover::ThreadRate() const {
+  if (job_.pieces_helped() == 0 || !fault_seconds_per_byte_) return 0;
+  const double seconds_per_byte = Seconds(job_.helping()) / static_cast<double>(HelpedBytes());
+  return 1 / (seconds_per_byte + *fault_seconds_per_byte_);
 }
 
 void Mover::Pace() {

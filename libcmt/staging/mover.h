@@ -1,8 +1,10 @@
 #pragma once
 
 #include <atomic>
+#include <optional>
 
 #include "libcmt/staging/lease.h"
+#include "libcmt/staging/scout.h"
 #include "libcmt/staging/transfer.h"
 
 namespace cmt {
@@ -20,10 +22,10 @@ class Mover final : Task, Immovable {
   size_t Moved();
 
   // Moves a piece on the calling thread, if one is to be had.
-  bool Help();
+  bool Help() { return job_.Help() || (scout_ && scout_->Help()); }
 
-  // Whether some piece is allowed and not moved, as of the last call to Moved().
-  bool IsBehind() const { return allowed_ > moved_; }
+  // Whether the workers have anything to do, as of the last call to Moved().
+  bool IsBehind() const { return allowed_ > moved_ || scout_; }
 
   // Call it when a chunk arrives. Workers join while the link waits for them, and leave while they
   // wait for the link.
@@ -34,9 +36,9 @@ class Mover final : Task, Immovable {
 
   std::optional<Reason> failure() const;
 
-  // What the calling thread has moved, and how long that took.
-  size_t HelpedBytes() const { return std::min(pieces_helped_ * piece_, end_ - begin_); }
-  Duration helping() const { return helping_; }
+  // What the calling thread has moved, and at what rate: 0 if that is not known.
+  size_t HelpedBytes() const { return std::min(job_.pieces_helped() * piece_, end_ - begin_); }
+  double ThreadRate() const;
 
  private:
   void RunPiece(size_t piece) override;
@@ -55,9 +57,11 @@ class Mover final : Task, Immovable {
   size_t moved_;
   int idle_arrivals_ = 0;
   int fewest_threads_ = 2;  // More than have ever kept the link waiting.
-  size_t pieces_helped_ = 0;
-  Duration helping_{};
-  Job job_;  // Last, so that its end waits for the workers before the rest is gone.
+  std::optional<double> fault_seconds_per_byte_ = 0;
+
+  // Last, so that their ends wait for the workers before the rest is gone.
+  Job job_;
+  std::optional<Scout> scout_;
 };
 
 }  // namespace cmt

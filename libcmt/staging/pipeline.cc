@@ -26,7 +26,8 @@ bool Pipeline::TakeSlots(size_t bytes) {
   const int enough = static_cast<int>(std::min<size_t>(DivideUp(bytes, kSlotBytes), kMaxSlots));
   const int most = std::min(enough, std::max(transfer_.plan.slots, kFewestSlots));
   const bool first = lease_.RingBytes() == 0;
-  if (!lease_.Grow(std::min(enough, kFewestSlots), most)) return Passes(Reason::kBusy);
+  const auto slots = Demotes(transfer_.plan.loop) ? Pool::Slots::kWarm : Pool::Slots::kCold;
+  if (!lease_.Grow(std::min(enough, kFewestSlots), most, slots)) return Passes(Reason::kBusy);
   if (first) start_ = Now();
   return true;
 }
@@ -53,7 +54,7 @@ void Pipeline::NoteEndOf(Mover& mover) {
   if (mover.failure() == Reason::kBusy) return;
   const auto helped = static_cast<double>(mover.HelpedBytes());
   outcome_.callers_share += helped / static_cast<double>(transfer_.Bytes());
-  if (helped > 0) outcome_.thread_rate = helped / Seconds(mover.helping());
+  outcome_.thread_rate = mover.ThreadRate();
   outcome_.done = mover.Moved();
 }
 

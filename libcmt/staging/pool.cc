@@ -14,9 +14,12 @@ namespace {
 // Enough for a DMA that is under way to finish, and less than the driver takes over 1 MiB.
 constexpr Duration kBriefWait = 100us;
 
-// A DMA into a slot that is still in a worker's cache runs at less than half speed. So copies go
-// round this many slots, more than the workers' caches hold, even if each needs only one.
+// A DMA into a slot that is still in a worker's cache runs at less than half speed. So cold slots
+// go round this many, more than the workers' caches hold, even if each needs only one.
 constexpr int kSlotsInRotation = 32;
+
+// The shared cache is the whole host's, and a larger ring does not stay in it.
+constexpr int kMostWarmSlots = 16;
 
 // The slot after the last that was taken, going round from `first`.
 int SlotAfter(Bits taken, int first) {
@@ -83,10 +86,11 @@ int Pool::FairShare() const {
   return std::min((free_.Count() + unpinned_.Count()) / 2, capacity_ / std::max(callers, 1));
 }
 
-Bits Pool::TakeSlots(int least, int most) {
+Bits Pool::TakeSlots(int least, int most, Slots which) {
   if (most > least) Reclaim();
+  if (which == Slots::kWarm) most = std::min(most, kMostWarmSlots);
   most = std::max(least, std::min(most, FairShare()));
-  const int first = next_slot_.load(std::memory_order_relaxed);
+  const int first = which == Slots::kWarm ? 0 : next_slot_.load(std::memory_order_relaxed);
   while ((free_.Count() < most || pinned_.Count() < std::min(first + most, kSlotsInRotation)) &&
          PinNextPart()) {
   }

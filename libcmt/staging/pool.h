@@ -21,6 +21,12 @@ class Pool : Immovable {
   static constexpr int kFewestSlots = 2;  // For a ring.
   static constexpr int kEventsInLease = 16;
 
+  // Which of the free slots suit a copy.
+  enum class Slots : uint8_t {
+    kCold,  // Those that have had the time to leave the workers' own caches.
+    kWarm,  // The same few for every copy, which stay in the shared cache.
+  };
+
   Pool(const Driver& driver, int capacity, std::optional<int> numa_node);
   ~Pool();
 
@@ -51,7 +57,7 @@ class Pool : Immovable {
   };
 
   Holding* TakeHolding();
-  Bits TakeSlots(int least, int most);
+  Bits TakeSlots(int least, int most, Slots which);
   void Free(Holding& holding);
   void FreeLater(Holding& holding);
 

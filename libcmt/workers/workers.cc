@@ -34,7 +34,9 @@ Workers::~Workers() {
 }
 
 uint32_t Workers::Wanted() const {
-  const int count = std::min(demand_.load(), threads_ - board_.OpenJobs());
+  const int open = board_.OpenJobs();
+  const int owners = open - second_jobs_.load();
+  const int count = std::min(demand_.load(), threads_ - owners);
   return static_cast<uint32_t>(FirstBits(std::clamp(count, 0, threads_ - 1)));
 }
 
@@ -98,11 +100,22 @@ Job::Job(Workers& workers, Task& task, int threads, NewThreads new_threads)
   if (ok()) SetThreads(threads);
 }
 
+Job::Job(const Job& first, Task& task)
+    : workers_(first.workers_),
+      posting_(workers_.board_.Open(task)),
+      may_start_(first.may_start_),
+      second_(true) {
+  if (!ok()) return;
+  ++workers_.second_jobs_;
+  Muster();  // For a moment, it counted as an owner.
+}
+
 Job::~Job() {
   if (!ok()) return;
   posting_->Withdraw();
   while (!posting_->IsSettled()) std::this_thread::sleep_for(10us);
   if (helpers_ > 0) workers_.demand_ -= helpers_;
+  if (second_) --workers_.second_jobs_;
   workers_.board_.Close(*posting_);
   Muster();  // The other jobs may have our CPU now.
 }
@@ -121,7 +134,15 @@ void Job::Muster() {
 }
 
 void Job::ReleaseUpTo(size_t piece) {
-  if (posting_->ReleaseUpTo(piece) && helpers_ > 0) workers_.WakeWanted();
+  if (posting_->ReleaseUpTo(piece)) workers_.WakeWanted();
+}
+
+bool Job::Help() {
+  const Time start = Now();
+  if (!posting_->RunOne()) return false;
+  helping_ += Now() - start;
+  ++pieces_helped_;
+  return true;
 }
 
 void Job::RunAll(size_t pieces) {

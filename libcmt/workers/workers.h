@@ -63,6 +63,7 @@ class Workers : Immovable {
   std::atomic<const CpuSet*> preferred_ = nullptr;
   std::atomic<bool> stopping_ = false;
   alignas(kCacheLine) std::atomic<int> demand_ = 0;
+  std::atomic<int> second_jobs_ = 0;  // Open jobs that bring no owner of their own.
   Parking parking_;
   Board board_;
 };
@@ -75,6 +76,9 @@ class Job : Immovable {
 
   // `threads` includes the caller.
   Job(Workers& workers, Task& task, int threads, NewThreads new_threads = NewThreads::kAllowed);
+
+  // A second job for the threads of `first`, which serve the two in turn.
+  Job(const Job& first, Task& task);
 
   // Stops new claims, and waits for the pieces that have been claimed.
   ~Job();
@@ -89,7 +93,11 @@ class Job : Immovable {
   void ReleaseUpTo(size_t piece);
 
   // Runs a piece on the calling thread, if one is to be had.
-  bool Help() { return posting_->RunOne(); }
+  bool Help();
+
+  // How many it has run, and how long that took.
+  size_t pieces_helped() const { return pieces_helped_; }
+  Duration helping() const { return helping_; }
 
   // How many pieces are done, from the first on without a gap.
   size_t Finished() { return posting_->Finished(); }
@@ -103,7 +111,10 @@ class Job : Immovable {
   Workers& workers_;
   Posting* const posting_;
   const bool may_start_;
+  const bool second_ = false;
   int helpers_ = 0;
+  size_t pieces_helped_ = 0;
+  Duration helping_{};
 };
 
 }  // namespace cmt

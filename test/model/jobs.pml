@@ -21,7 +21,11 @@
 #ifndef PIECES
 #define PIECES 3
 #endif
-#define THREADS 3
+#ifndef SECOND
+#define SECOND 0 /* If 1, the last owner stands for the first one's second job. */
+#endif
+#define THREADS (3 - SECOND)
+#define IS_SECOND (SECOND && _pid == OWNERS - 1)
 #define WINDOW 2
 
 #define BIT(index) (1 << (index))
@@ -41,7 +45,7 @@ typedef Posting {
 
 Posting postings[OWNERS];
 byte vacant = POSTINGS;
-byte demand;
+byte demand, second_jobs;
 byte parked;
 byte asleep; /* In the kernel. */
 
@@ -49,8 +53,11 @@ byte asleep; /* In the kernel. */
 
 /* Leaves the set in `wanted`. */
 inline Wanted() {
-  wanted = demand;
-  wanted = BIT(MIN(MIN(wanted, THREADS - OPEN_JOBS), THREADS - 1)) - 1
+  wanted = THREADS - OPEN_JOBS;
+#if SECOND
+  wanted = wanted + second_jobs;
+#endif
+  wanted = BIT(MIN(MIN(demand, wanted), THREADS - 1)) - 1
 }
 
 inline WakeWanted() {
@@ -89,7 +96,10 @@ inline RunOne() {
 inline OpenJob() {
   d_step { at = LOWEST(vacant); vacant = vacant & ~BIT(at) }
   d_step { P.has_task = true; P.first = P.seen_finished }
-  atomic { select (helpers : 1 .. WORKERS); demand = demand + helpers }
+  if
+  :: d_step { IS_SECOND -> second_jobs++ }
+  :: atomic { !IS_SECOND -> select (helpers : 1 .. WORKERS); demand = demand + helpers }
+  fi;
   WakeWanted()
 }
 
@@ -105,7 +115,7 @@ inline EndJob() {
   :: P.seen_finished == P.released -> break
   od;
 #endif
-  atomic { demand = demand - helpers; helpers = 0 }
+  atomic { demand = demand - helpers; helpers = 0; second_jobs = second_jobs - IS_SECOND }
   d_step { P.has_task = false; P.ran = 0; vacant = vacant | BIT(at); at = 0 }
   WakeWanted()
 }
@@ -123,8 +133,8 @@ active [OWNERS] proctype Owner() {
          fi
        }
        WakeWanted()
-    /* Waits, however long it takes, for the workers. */
-    :: P.seen_finished < P.released ->
+    /* Waits, however long it takes, for the workers. A second job has asked for none. */
+    :: P.seen_finished < (IS_SECOND -> P.claimed : P.released) ->
        d_step {
          NEXT_IS_FINISHED -> assert(P.ran & BIT(P.seen_finished - P.first));
          P.seen_finished++

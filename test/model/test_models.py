@@ -54,6 +54,7 @@ def verify(folder, model, switches, *search):
         ("jobs", "OWNERS=1 WORKERS=1 JOBS=2 PIECES=3"),
         ("jobs", "OWNERS=1 WORKERS=2 JOBS=1 PIECES=2"),
         ("jobs", "OWNERS=2 WORKERS=1 JOBS=1 PIECES=1"),
+        ("jobs", "OWNERS=2 WORKERS=1 JOBS=1 PIECES=1 SECOND=1"),
         ("gate", ""),
     ],
 )

@@ -2,6 +2,7 @@
 
 #include "libcmt/engine/engine.h"
 
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 
 #include "libcmt/driver/load.h"
 #include "libcmt/host/folder.h"
+#include "libcmt/host/pages.h"
 #include "libcmt/staging/mover.h"
 #include "test/unit/model.h"
 
@@ -199,6 +201,86 @@ TEST_CASE_METHOD(Simulated, "Callers count against the budget too", "[workers]")
   CHECK(Eventually([&] { return first.Finished() == 10 && second.Finished() == 10; }));
 }
 
+TEST_CASE_METHOD(Simulated, "A second job shares the threads of the first", "[workers]") {
+  Workers workers(3, StartingAffinity());
+  Pieces pieces;
+  Job first(workers, pieces, 3);
+  Job second(first, pieces);
+  pieces.held = true;
+  second.ReleaseUpTo(10);
+  CHECK(Eventually([&] { return pieces.taken_by_workers == 2; }));
+  pieces.LetGo();
+  CHECK(Eventually([&] { return second.Finished() == 10; }));
+}
+
+TEST_CASE("A scout takes the faults of its range alone, and changes no byte", "[workers]") {
+  const size_t bytes = GENERATE(300 * kKiB + 1, 5 * kMiB, 20 * kMiB + 3);
+  const int threads = GENERATE(1, 3);
+  const size_t lead = 5 * kPage + 7;
+  const size_t mapped = RoundUp(lead + bytes, kPage) + kPage;
+  auto* const memory = static_cast<char*>(
+      mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  madvise(memory, mapped, MADV_NOHUGEPAGE);
+  const Range range = {reinterpret_cast<uintptr_t>(memory) + lead, bytes};
+  memory[lead] = 'x';
+
+  Workers workers(threads, StartingAffinity());
+  Pieces pieces;
+  const Job download(workers, pieces, threads);
+  Scout scout(download, range);
+  for (size_t reached = 0; (reached = scout.Reached()) < bytes; scout.Help()) {
+    if (reached > 0) REQUIRE(StateOfPage(range.base + reached - 1) == Pages::kResident);
+  }
+  size_t untouched = 0;
+  for (size_t offset = 0; offset < bytes; offset += kPage) {
+    untouched += StateOfPage(range.base + offset) == Pages::kUntouched ? 1 : 0;
+  }
+  CHECK(untouched == 0);
+  CHECK(StateOfPage(range.base - kPage) == Pages::kUntouched);
+  CHECK(StateOfPage(range.base + bytes - 1 + kPage) == Pages::kUntouched);
+  CHECK(memory[lead] == 'x');
+  munmap(memory, mapped);
+}
+
+TEST_CASE_METHOD(Simulated, "Warm slots are few and the same, and cold ones go round", "[engine]") {
+  Pool pool(driver, kMaxSlots, std::nullopt);
+  const auto ring = [&](int slots, Pool::Slots which) {
+    Lease lease(pool);
+    REQUIRE((lease.ok() && lease.Grow(2, slots, which)));
+    return std::span(lease.SpanAt(0, 1).data(), lease.RingBytes());
+  };
+  const std::span warm = ring(32, Pool::Slots::kWarm);
+  CHECK(warm.size() == 16 * kSlotBytes);
+  CHECK(ring(4, Pool::Slots::kWarm).data() == warm.data());
+  CHECK(pool.PinnedBytes() == warm.size());
+
+  std::set<std::byte*> cold;
+  for (int copy = 0; copy < 8; ++copy) cold.insert(ring(4, Pool::Slots::kCold).data());
+  CHECK(cold.size() == 8);
+}
+
+TEST_CASE("The shortcut forwards a resting kind of copy for a moment", "[engine]") {
+  Counters counters;
+  Shortcut shortcut(true);
+  shortcut.CountIn(&counters);
+  const auto copy = [](Side to, Side from, size_t bytes) {
+    return Request{{to, {kGiB, bytes}}, {from, {64 * kGiB, bytes}}};
+  };
+  const auto forwards = [&](const Request& request) {
+    return shortcut.Forward(request, [] { return CUDA_ERROR_UNKNOWN; }) == CUDA_ERROR_UNKNOWN;
+  };
+  const Request upload = copy(Side::kDevice, Side::kHost, 16 * kMiB);
+  CHECK(!forwards(upload));
+  CHECK(Eventually([&] {  // This thread may lose its CPU for all of a rest.
+    shortcut.Rest(upload);
+    return forwards(upload);
+  }));
+  CHECK(counters.Forwarded(Reason::kSlower).bytes.Get() == upload.Bytes());
+  CHECK(!forwards(copy(Side::kDevice, Side::kHost, 32 * kMiB)));
+  CHECK(!forwards(copy(Side::kHost, Side::kDevice, 16 * kMiB)));
+  CHECK(Eventually([&] { return !forwards(upload); }));
+}
+
 // The CPU's half of a long download through a short ring, for a test to play the link to.
 class Paced : public Simulated {
  public:
@@ -206,7 +288,8 @@ class Paced : public Simulated {
   static constexpr size_t kEnd = 8 * kRing;
 
   Mover& Start(const Plan& plan) {
-    REQUIRE((lease_.ok() && lease_.Grow(kRing / kSlotBytes, kRing / kSlotBytes)));
+    REQUIRE(
+        (lease_.ok() && lease_.Grow(kRing / kSlotBytes, kRing / kSlotBytes, Pool::Slots::kCold)));
     transfer_.plan = plan;
     return mover_.emplace(transfer_, lease_, 0, kEnd);
   }

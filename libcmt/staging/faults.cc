@@ -1,0 +1,16 @@
+#include "libcmt/staging/faults.h"
+
+#include <bit>
+
+#include "libcmt/host/pages.h"
+
+namespace cmt {
+
+Faults Faults::Before(const Range& range) {
+  if (range.Bytes() >= 8 * kHugePage) return {range, FaultForWriting};
+  // Threads must share page tables here, and plain faults hold a table's lock for less time.
+  const size_t piece = std::bit_floor(range.Bytes() / kUsualThreads);
+  return {range, TouchForWriting, std::max(piece, 16 * kPage)};
+}
+
+}  // namespace cmt

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <algorithm>
+
+#include "libcmt/base/range.h"
+#include "libcmt/workers/board.h"
+
+namespace cmt {
+
+// Takes the page faults that writing to a contiguous range would, a piece at a time.
+//
+// Faults under one page table wait for each other. So pieces are aligned, and where the range is
+// large enough, each is what one table covers.
+class Faults final : public Task {
+ public:
+  // FaultForWriting or TouchForWriting.
+  using Take = void (*)(uintptr_t address, size_t bytes);
+
+  Faults(const Range& range, Take take, size_t piece = kHugePage)
+      : begin_(range.base), end_(range.base + range.Bytes()), take_(take), piece_(piece) {}
+
+  // The fastest way for a range that the workers are about to write.
+  static Faults Before(const Range& range);
+
+  size_t Pieces() const { return DivideUp(end_, piece_) - begin_ / piece_; }
+
+  // Where that piece starts in the range.
+  size_t OffsetOf(size_t piece) const {
+    return std::clamp(RoundDown(begin_, piece_) + piece * piece_, begin_, end_) - begin_;
+  }
+
+  size_t piece() const { return piece_; }
+
+  void RunPiece(size_t piece) override {
+    take_(begin_ + OffsetOf(piece), OffsetOf(piece + 1) - OffsetOf(piece));
+  }
+
+ private:
+  uintptr_t begin_;
+  uintptr_t end_;
+  Take take_;
+  size_t piece_;
+};
+
+}  // namespace cmt
