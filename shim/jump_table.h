@@ -34,7 +34,7 @@ struct Hook {
 
 std::span<const Hook> Hooks();
 
-// All that a call of one export reads, in one cache line: after a pause, each line costs a miss.
+// All that a forwarded call reads here, in one cache line: after a pause, each line costs a miss.
 // Threads may race to fill it, and all store the same values. They fill `target` last.
 struct Route {
   std::atomic<void*> target;  // Of the jump.

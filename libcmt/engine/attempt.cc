@@ -80,7 +80,10 @@ void Attempt::DecideAndRun(const Table* table) {
   if (const auto* reason = std::get_if<Reason>(&decision.action)) {
     outcome_.failure = *reason;
     awaits_drivers_time_ = estimate;
-    if (estimate != nullptr && estimate->StandsDown()) parts_.shortcut.Rest(request_);
+    // Workers that do not come even in a run have no CPU, which holds for similar copies too.
+    if (estimate != nullptr && estimate->IsUnaided() && facts().in_a_run) {
+      parts_.shortcut.Rest(request_);
+    }
     return;
   }
 

@@ -40,10 +40,7 @@ bool RunAll(Workers& workers, Work work) {
 
 }  // namespace
 
-void HostCopies::Enable() {
-  table_ = DefaultTable(parts_.workers.threads());
-  enabled_ = parts_.workers.threads() > 1;
-}
+void HostCopies::Enable() { enabled_ = parts_.workers.threads() > 1; }
 
 void HostCopies::NotePinned(const void* memory, size_t bytes) {
   if (!enabled_ || parts_.forward_all || bytes < kSmallest) return;
@@ -93,10 +90,8 @@ void HostCopies::FaultIn(void* memory, size_t bytes) {
 
 bool HostCopies::Split(const Range& to, std::byte* from) {
   if (StateOfPages(to) == Pages::kUntouched) RunAll(parts_.workers, Faults::Before(to));
-  const Plan& plan = *FindRule(table_, Direction::kDownload, Pages::kResident, to.Bytes())->plan;
-  // Nothing waits for the first piece here.
-  const size_t piece = std::clamp(RoundDown(to.Bytes() / 64, kPage), plan.piece, kMaxPiece);
-  HostMemory host(Direction::kDownload, to, Pages::kResident, plan.loop);
+  const size_t piece = std::min(RoundDown(to.Bytes() / 64, kPage), kMaxPiece);
+  HostMemory host(Direction::kDownload, to, Pages::kResident, BestLoop(Stores::kStreaming));
   return RunAll(parts_.workers, SplitCopy(host, {from, to.Bytes()}, piece));
 }
 

@@ -44,7 +44,6 @@ class HostCopies : Immovable {
 
   Parts& parts_;
   std::atomic<bool> enabled_ = false;
-  Table table_;
   std::atomic<size_t> regions_used_ = 0;
   std::array<Region, 4096> regions_;
 };

@@ -14,9 +14,9 @@ constexpr int kPopulateRead = 22;
 constexpr int kPopulateWrite = 23;
 constexpr int kPreferNode = 1;
 
-void Advise(uintptr_t address, size_t bytes, int advice) {
+bool Advise(uintptr_t address, size_t bytes, int advice) {
   const uintptr_t start = RoundDown(address, kPage);
-  madvise(reinterpret_cast<void*>(start), address + bytes - start, advice);
+  return madvise(reinterpret_cast<void*>(start), address + bytes - start, advice) == 0;
 }
 
 void PreferNode(std::byte* memory, size_t bytes, size_t node) {
@@ -52,6 +52,8 @@ void LetChildrenInherit(std::byte* memory, size_t bytes) { madvise(memory, bytes
 void DiscardPages(std::byte* memory, size_t bytes) { madvise(memory, bytes, MADV_DONTNEED); }
 
 void TouchForWriting(uintptr_t address, size_t bytes) {
+  // That fails for a device's registers, which must not be read.
+  if (!Advise(address, 1, kPopulateWrite)) return;
   for (uintptr_t at = address; at < address + bytes; at = RoundDown(at, kPage) + kPage) {
     asm volatile("lock orb $0, %0" : "+m"(*reinterpret_cast<char*>(at)));
   }

@@ -27,13 +27,12 @@ class Estimate {
   // The cheapest way so far, unless one of `trials` is due to be tried.
   Way Choose(Ways trials) const;
 
-  bool StandsDown() const { return Cheapest() == Way::kDriver; }
-
   // `thread_rate` is what one thread moved meanwhile, in bytes a second, or 0 if that is unknown.
   void Learn(Way way, size_t bytes, Duration time, double thread_rate);
 
   // A caller that moves most bytes itself has workers that get no CPU, and cannot beat the driver.
   void LearnCallersShare(double share);
+  bool IsUnaided() const;
 
  private:
   // A running mean of seconds per byte, which one stall cannot throw far.
@@ -54,7 +53,6 @@ class Estimate {
   };
 
   const Record& Of(Way way) const { return ways_[static_cast<size_t>(way)]; }
-  bool IsUnaided() const;
   Way Cheapest() const;
   bool IsDue(Way way, Way cheapest) const;
 

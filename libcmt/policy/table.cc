@@ -23,7 +23,8 @@ using enum Direction;
 using enum Pages;
 using enum Stores;
 
-// For each kind of copy, from the largest down.
+// For each kind of copy, from the largest down. Large downloads need all their slots only where
+// they cannot demote.
 // clang-format off
 constexpr auto kDefaults = std::to_array<Default>({
     //                      from        threads slots chunk     piece

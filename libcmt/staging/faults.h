@@ -29,8 +29,6 @@ class Faults final : public Task {
     return std::clamp(RoundDown(begin_, piece_) + piece * piece_, begin_, end_) - begin_;
   }
 
-  size_t piece() const { return piece_; }
-
   void RunPiece(size_t piece) override {
     take_(begin_ + OffsetOf(piece), OffsetOf(piece + 1) - OffsetOf(piece));
   }

@@ -3,6 +3,12 @@
 #include <algorithm>
 
 namespace cmt {
+namespace {
+
+// The shared cache is the whole host's, and a larger ring does not stay in it.
+constexpr int kMostWarmSlots = 16;
+
+}  // namespace
 
 Lease::~Lease() {
   if (!ok() || forfeit_) return;
@@ -14,6 +20,7 @@ Lease::~Lease() {
 }
 
 bool Lease::Grow(int least, int most, Pool::Slots which) {
+  if (which == Pool::Slots::kWarm) most = std::min(most, kMostWarmSlots);
   if (count_ < most) {
     const Bits slots = pool_.TakeSlots(std::max(least - count_, 0), most - count_, which);
     holding_->slots |= slots;

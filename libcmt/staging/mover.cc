@@ -33,11 +33,14 @@ Mover::Mover(const Transfer& transfer, const Lease& lease, size_t begin, size_t 
 }
 
 void Mover::AllowUpTo(size_t offset) {
-  if (scout_) {
-    const size_t reached = scout_->Reached();
-    offset = std::min(offset, reached);
-    fault_seconds_per_byte_ = scout_->SecondsPerByte();
-    if (reached == end_) scout_.reset();
+  // Until bytes have arrived, the stream's earlier work may yet be preparing their destination.
+  if (scout_ && offset > begin_) {
+    const size_t ready = scout_->Advance();
+    offset = std::min(offset, ready);
+    if (ready == end_) {
+      scouting_ = scout_->Effort();
+      scout_.reset();
+    }
   }
   const size_t pieces =
       offset >= end_ ? DivideUp(end_ - begin_, piece_) : (offset - begin_) / piece_;
@@ -52,10 +55,18 @@ size_t Mover::Moved() {
   return moved_;
 }
 
+bool Mover::Help() {
+  const Time start = Now();
+  if (!job_.Help()) return scout_ && scout_->Help();
+  helping_ += Now() - start;
+  ++pieces_helped_;
+  return true;
+}
+
 double Mover::ThreadRate() const {
-  if (job_.pieces_helped() == 0 || !fault_seconds_per_byte_) return 0;
-  const double seconds_per_byte = Seconds(job_.helping()) / static_cast<double>(HelpedBytes());
-  return 1 / (seconds_per_byte + *fault_seconds_per_byte_);
+  if (pieces_helped_ == 0) return 0;
+  return 1 / (Seconds(helping_) / static_cast<double>(HelpedBytes()) +
+              Seconds(scouting_) / static_cast<double>(end_ - begin_));
 }
 
 void Mover::Pace() {

@@ -22,7 +22,7 @@ class Mover final : Task, Immovable {
   size_t Moved();
 
   // Moves a piece on the calling thread, if one is to be had.
-  bool Help() { return job_.Help() || (scout_ && scout_->Help()); }
+  bool Help();
 
   // Whether the workers have anything to do, as of the last call to Moved().
   bool IsBehind() const { return allowed_ > moved_ || scout_; }
@@ -36,8 +36,8 @@ class Mover final : Task, Immovable {
 
   std::optional<Reason> failure() const;
 
-  // What the calling thread has moved, and at what rate: 0 if that is not known.
-  size_t HelpedBytes() const { return std::min(job_.pieces_helped() * piece_, end_ - begin_); }
+  // What the calling thread has moved, and the rate that it would reach alone, or 0.
+  size_t HelpedBytes() const { return std::min(pieces_helped_ * piece_, end_ - begin_); }
   double ThreadRate() const;
 
  private:
@@ -57,7 +57,9 @@ class Mover final : Task, Immovable {
   size_t moved_;
   int idle_arrivals_ = 0;
   int fewest_threads_ = 2;  // More than have ever kept the link waiting.
-  std::optional<double> fault_seconds_per_byte_ = 0;
+  size_t pieces_helped_ = 0;
+  Duration helping_{};
+  Duration scouting_{};
 
   // Last, so that their ends wait for the workers before the rest is gone.
   Job job_;

@@ -18,9 +18,6 @@ constexpr Duration kBriefWait = 100us;
 // go round this many, more than the workers' caches hold, even if each needs only one.
 constexpr int kSlotsInRotation = 32;
 
-// The shared cache is the whole host's, and a larger ring does not stay in it.
-constexpr int kMostWarmSlots = 16;
-
 // The slot after the last that was taken, going round from `first`.
 int SlotAfter(Bits taken, int first) {
   return (first + static_cast<int>(std::bit_width(std::rotr(taken, first)))) % kMaxSlots;
@@ -88,7 +85,6 @@ int Pool::FairShare() const {
 
 Bits Pool::TakeSlots(int least, int most, Slots which) {
   if (most > least) Reclaim();
-  if (which == Slots::kWarm) most = std::min(most, kMostWarmSlots);
   most = std::max(least, std::min(most, FairShare()));
   const int first = which == Slots::kWarm ? 0 : next_slot_.load(std::memory_order_relaxed);
   while ((free_.Count() < most || pinned_.Count() < std::min(first + most, kSlotsInRotation)) &&
@@ -96,7 +92,9 @@ Bits Pool::TakeSlots(int least, int most, Slots which) {
   }
   Bits slots = free_.Take(least, most, first);
   if (slots == 0 && least > 0) slots = WaitForSlots(least, most);
-  if (slots != 0) next_slot_.store(SlotAfter(slots, first), std::memory_order_relaxed);
+  if (slots != 0 && which == Slots::kCold) {
+    next_slot_.store(SlotAfter(slots, first), std::memory_order_relaxed);
+  }
   return slots;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <atomic>
 
 #include "libcmt/staging/faults.h"
 #include "libcmt/workers/workers.h"
@@ -9,16 +9,16 @@ namespace cmt {
 
 // Has a download's threads take the faults of its untouched destination, ahead of the bytes. That
 // is most of the work, and it needs no slot, so neither the link nor the ring holds it up.
-class Scout : Immovable {
+class Scout final : Task, Immovable {
  public:
   Scout(const Job& download, const Range& destination)
-      : faults_(Faults::Before(destination)), job_(download, faults_) {}
+      : faults_(Faults::Before(destination)), job_(download, *this) {}
 
   // If false, nothing else may be called.
   bool ok() const { return job_.ok(); }
 
-  // All bytes before this are ready to be written. Call it often: it also hands out the work.
-  size_t Reached() {
+  // Hands out the work, so call it often. All bytes before the result are ready to be written.
+  size_t Advance() {
     job_.ReleaseUpTo(faults_.Pieces());
     return faults_.OffsetOf(job_.Finished());
   }
@@ -26,14 +26,18 @@ class Scout : Immovable {
   // Takes a piece's faults on the calling thread, if one is to be had.
   bool Help() { return job_.Help(); }
 
-  // What that has cost the calling thread, if it has taken any.
-  std::optional<double> SecondsPerByte() const {
-    if (job_.pieces_helped() == 0) return std::nullopt;
-    return Seconds(job_.helping()) / static_cast<double>(job_.pieces_helped() * faults_.piece());
-  }
+  // What the finished pieces took, on all threads together.
+  Duration Effort() const { return Duration(effort_.load(std::memory_order_relaxed)); }
 
  private:
+  void RunPiece(size_t piece) override {
+    const Time start = Now();
+    faults_.RunPiece(piece);
+    effort_.fetch_add((Now() - start).count(), std::memory_order_relaxed);
+  }
+
   Faults faults_;
+  std::atomic<Duration::rep> effort_ = 0;
   Job job_;  // Last, so that its end waits for the workers before the rest is gone.
 };
 

@@ -137,14 +137,6 @@ void Job::ReleaseUpTo(size_t piece) {
   if (posting_->ReleaseUpTo(piece)) workers_.WakeWanted();
 }
 
-bool Job::Help() {
-  const Time start = Now();
-  if (!posting_->RunOne()) return false;
-  helping_ += Now() - start;
-  ++pieces_helped_;
-  return true;
-}
-
 void Job::RunAll(size_t pieces) {
   while (Finished() < pieces) {
     ReleaseUpTo(pieces);

@@ -93,11 +93,7 @@ class Job : Immovable {
   void ReleaseUpTo(size_t piece);
 
   // Runs a piece on the calling thread, if one is to be had.
-  bool Help();
-
-  // How many it has run, and how long that took.
-  size_t pieces_helped() const { return pieces_helped_; }
-  Duration helping() const { return helping_; }
+  bool Help() { return posting_->RunOne(); }
 
   // How many pieces are done, from the first on without a gap.
   size_t Finished() { return posting_->Finished(); }
@@ -113,8 +109,6 @@ class Job : Immovable {
   const bool may_start_;
   const bool second_ = false;
   int helpers_ = 0;
-  size_t pieces_helped_ = 0;
-  Duration helping_{};
 };
 
 }  // namespace cmt

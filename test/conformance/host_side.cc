@@ -103,6 +103,22 @@ CASE(Rule7KindsOfPageableMemory) {
   MUST(cuCtxSynchronize());
 }
 
+CASE(Rule7EarlierWorkMayPrepareTheDestination) {
+  Start();
+  WarmUp();
+  CUstream stream = NewStream();
+  for (const size_t size : {2 * kMiB, 5 * kPart}) {
+    const Copy copy = Copy::Fresh(size, kDownload).On(stream);
+    const Pattern pattern;
+    pattern.Fill(copy.device, size);
+    MUST(mprotect(copy.host, size, PROT_NONE));
+    Gate gate(stream, [&] { mprotect(copy.host, size, PROT_READ | PROT_WRITE); });
+    const std::string label = Describe("made writable", copy);
+    gate.Holds([&] { CheckResult(label, copy, CUDA_SUCCESS, "staged"); }, kBriefly);
+    Expect(label + ": right bytes", pattern.Matching(copy.host, size), size);
+  }
+}
+
 void CopyOverAHole(Direction direction) {
   Start();
   const Copy copy = Copy::Fresh(8 * kPart, direction);

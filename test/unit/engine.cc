@@ -228,7 +228,7 @@ TEST_CASE("A scout takes the faults of its range alone, and changes no byte", "[
   Pieces pieces;
   const Job download(workers, pieces, threads);
   Scout scout(download, range);
-  for (size_t reached = 0; (reached = scout.Reached()) < bytes; scout.Help()) {
+  for (size_t reached = 0; (reached = scout.Advance()) < bytes; scout.Help()) {
     if (reached > 0) REQUIRE(StateOfPage(range.base + reached - 1) == Pages::kResident);
   }
   size_t untouched = 0;
@@ -255,7 +255,10 @@ TEST_CASE_METHOD(Simulated, "Warm slots are few and the same, and cold ones go r
   CHECK(pool.PinnedBytes() == warm.size());
 
   std::set<std::byte*> cold;
-  for (int copy = 0; copy < 8; ++copy) cold.insert(ring(4, Pool::Slots::kCold).data());
+  for (int copy = 0; copy < 8; ++copy) {
+    ring(4, Pool::Slots::kWarm);
+    cold.insert(ring(4, Pool::Slots::kCold).data());
+  }
   CHECK(cold.size() == 8);
 }
 
