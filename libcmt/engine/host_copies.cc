@@ -89,7 +89,9 @@ void HostCopies::FaultIn(void* memory, size_t bytes) {
 }
 
 bool HostCopies::Split(const Range& to, std::byte* from) {
-  if (StateOfPages(to) == Pages::kUntouched) RunAll(parts_.workers, Faults::Before(to));
+  if (StateOfPages(to) == Pages::kUntouched) {
+    RunAll(parts_.workers, Faults::Before(to, std::min(parts_.workers.threads(), kUsualThreads)));
+  }
   const size_t piece = std::min(RoundDown(to.Bytes() / 64, kPage), kMaxPiece);
   HostMemory host(Direction::kDownload, to, Pages::kResident, BestLoop(Stores::kStreaming));
   return RunAll(parts_.workers, SplitCopy(host, {from, to.Bytes()}, piece));

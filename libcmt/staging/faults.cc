@@ -6,10 +6,10 @@
 
 namespace cmt {
 
-Faults Faults::Before(const Range& range) {
-  if (range.Bytes() >= 8 * kHugePage) return {range, FaultForWriting};
+Faults Faults::Before(const Range& range, int threads) {
+  if (range.Bytes() >= threads / 2 * kHugePage) return {range, FaultForWriting};
   // Threads must share page tables here, and plain faults hold a table's lock for less time.
-  const size_t piece = std::bit_floor(range.Bytes() / kUsualThreads);
+  const size_t piece = std::bit_floor(range.Bytes() / threads);
   return {range, TouchForWriting, std::max(piece, 16 * kPage)};
 }
 

@@ -19,8 +19,8 @@ class Faults final : public Task {
   Faults(const Range& range, Take take, size_t piece = kHugePage)
       : begin_(range.base), end_(range.base + range.Bytes()), take_(take), piece_(piece) {}
 
-  // The fastest way for a range that the workers are about to write.
-  static Faults Before(const Range& range);
+  // The fastest way for a range that so many threads are about to write.
+  static Faults Before(const Range& range, int threads);
 
   size_t Pieces() const { return DivideUp(end_, piece_) - begin_ / piece_; }
 

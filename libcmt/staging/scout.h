@@ -12,7 +12,7 @@ namespace cmt {
 class Scout final : Task, Immovable {
  public:
   Scout(const Job& download, const Range& destination)
-      : faults_(Faults::Before(destination)), job_(download, *this) {}
+      : faults_(Faults::Before(destination, download.threads())), job_(download, *this) {}
 
   // If false, nothing else may be called.
   bool ok() const { return job_.ok(); }

@@ -215,7 +215,7 @@ TEST_CASE_METHOD(Simulated, "A second job shares the threads of the first", "[wo
 
 TEST_CASE("A scout takes the faults of its range alone, and changes no byte", "[workers]") {
   const size_t bytes = GENERATE(300 * kKiB + 1, 5 * kMiB, 20 * kMiB + 3);
-  const int threads = GENERATE(1, 3);
+  const int threads = GENERATE(1, 6);
   const size_t lead = 5 * kPage + 7;
   const size_t mapped = RoundUp(lead + bytes, kPage) + kPage;
   auto* const memory = static_cast<char*>(
