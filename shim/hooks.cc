@@ -25,11 +25,17 @@ CUstream Resolve(CUstream stream) {
   return kPerThread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
 }
 
-template <Export kName, typename Call>
-CUresult Submit(const Request& request, const Call& call) {
+// Out of line, so that a small copy runs a few cache lines of code and never builds its Request.
+template <typename Describe, typename Call>
+[[gnu::noinline]] CUresult ToEngine(Describe describe, Call call) {
+  return Libcmt().copy(describe(), Original(call));
+}
+
+template <Export kName, typename Describe, typename Call>
+[[gnu::flatten]] CUresult Submit(Describe describe, Call call) {
   Shortcut& shortcut = *cmt_routes[kName.index].shortcut;
-  const std::optional<CUresult> result = shortcut.Forward(request, call);
-  return result ? *result : Libcmt().copy(request, Original(call));
+  const std::optional<CUresult> result = shortcut.Forward(describe(), call);
+  return result ? *result : ToEngine(describe, call);
 }
 
 // kEnds describes the copy, and so has the synchronous call's parameters.
@@ -38,16 +44,19 @@ struct Copy;
 
 template <Export kName, typename... Arguments, Ends (*kEnds)(Arguments...)>
 struct Copy<kName, kEnds> {
-  static CUresult Sync(Arguments... arguments) {
+  static Request Describe(Arguments... arguments, CUstream stream, bool async) {
     const Ends ends = kEnds(arguments...);
-    return Submit<kName>({ends.destination, ends.source, Resolve<kName>(nullptr), false},
-                         [&] { return CallDriver<kName>(arguments...); });
+    return {ends.destination, ends.source, Resolve<kName>(stream), async};
+  }
+
+  static CUresult Sync(Arguments... arguments) {
+    return Submit<kName>([=] { return Describe(arguments..., nullptr, false); },
+                         [=] { return CallDriver<kName>(arguments...); });
   }
 
   static CUresult Async(Arguments... arguments, CUstream stream) {
-    const Ends ends = kEnds(arguments...);
-    return Submit<kName>({ends.destination, ends.source, Resolve<kName>(stream), true},
-                         [&] { return CallDriver<kName>(arguments..., stream); });
+    return Submit<kName>([=] { return Describe(arguments..., stream, true); },
+                         [=] { return CallDriver<kName>(arguments..., stream); });
   }
 };
 
