@@ -17,8 +17,10 @@ struct Outcome {
   size_t done = 0;              // The bytes, from the first on, that are known to have got there.
   bool stream_reached = false;  // The stream's earlier work was done on return.
   Duration moving{};            // The time taken, without set-up and without that earlier work.
-  double callers_share = 0;     // Of the bytes, that the calling thread moved itself.
   double thread_rate = 0;       // Bytes a second that the calling thread moved, while it did.
+
+  // Of the bytes, those that the calling thread moved, or could have while workers stalled it.
+  double callers_share = 0;
 };
 
 }  // namespace cmt

@@ -80,10 +80,7 @@ void Attempt::DecideAndRun(const Table* table) {
   if (const auto* reason = std::get_if<Reason>(&decision.action)) {
     outcome_.failure = *reason;
     awaits_drivers_time_ = estimate;
-    // Workers that do not come even in a run have no CPU, which holds for similar copies too.
-    if (estimate != nullptr && estimate->IsUnaided() && facts().in_a_run) {
-      parts_.shortcut.Rest(request_);
-    }
+    if (decision.lasting) parts_.shortcut.Rest(request_);
     return;
   }
 

@@ -73,16 +73,20 @@ Decision Decide(const Request& request, const Facts& facts, const Table& table,
 
   // One thread of ours is no faster than the driver's, except at taking faults.
   const bool resident = facts.pages == Pages::kResident;
-  if (resident && facts.threads == 1) return {Reason::kSlower};
+  if (resident && facts.threads == 1) return {Reason::kSlower, std::nullopt, facts.in_a_run};
   // Page faults need every thread, and more threads do not make a disk faster.
   plan.paced = resident;
   if (short_rows) return {plan};
 
   // A copy that shares the link with others says little about any way.
   const Ways trials = facts.alone ? OpenWays(request, facts, plan.loop) : 0;
-  const Way way = estimates->For(request, facts).Choose(trials);
+  const Estimate& estimate = estimates->For(request, facts);
+  const Way way = estimate.Choose(trials);
   const std::optional<Way> timed = facts.alone ? std::optional(way) : std::nullopt;
-  if (way == Way::kDriver) return {Reason::kSlower, timed};
+  if (way == Way::kDriver) {
+    // Outside a run, workers may merely be slow to wake.
+    return {Reason::kSlower, timed, facts.in_a_run && estimate.IsStillUnaided()};
+  }
   if (way != Way::kTable) plan.loop = BestLoop(StoresOf(way));
   if (!facts.alone && resident) ShareTheCache(plan, facts.direction);
   return {plan, timed};

@@ -36,6 +36,7 @@ std::optional<Reason> Obstacle(const Facts& facts);
 struct Decision {
   std::variant<Plan, Reason> action;
   std::optional<Way> way;  // Set if the estimates should hear how long the copy took.
+  bool lasting = false;  // For want of CPUs, similar copies can be forwarded unasked for a moment.
 };
 
 // Without `estimates`, the table is followed to the letter.

@@ -21,8 +21,9 @@ constexpr float kTrialInterval = 32;
 constexpr float kTrialIntervalPerExcess = 200;
 constexpr float kLongestTrialInterval = 1000;
 
-// The driver is about as fast as one thread. It is worth a trial only if all of ours are no better.
-constexpr float kSuspectGain = 1.1F;
+// The driver can be nearly twice as fast as one of our threads. It is worth a trial only if all of
+// them together are no better than that.
+constexpr float kSuspectGain = 2;
 
 // So many more copies that the caller did mostly alone than not, and staging stands down.
 constexpr double kUnaidedShare = 0.7;
@@ -43,6 +44,8 @@ void Estimate::Cost::Add(float sample) {
 }
 
 bool Estimate::IsUnaided() const { return copies_unaided_.load(kRelaxed) >= kUnaidedCopies; }
+
+bool Estimate::IsStillUnaided() const { return copies_unaided_.load(kRelaxed) > kUnaidedCopies; }
 
 Way Estimate::Cheapest() const {
   if (IsUnaided()) return Way::kDriver;

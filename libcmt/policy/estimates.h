@@ -32,7 +32,9 @@ class Estimate {
 
   // A caller that moves most bytes itself has workers that get no CPU, and cannot beat the driver.
   void LearnCallersShare(double share);
-  bool IsUnaided() const;
+
+  // Whether a trial has since found that again.
+  bool IsStillUnaided() const;
 
  private:
   // A running mean of seconds per byte, which one stall cannot throw far.
@@ -53,6 +55,7 @@ class Estimate {
   };
 
   const Record& Of(Way way) const { return ways_[static_cast<size_t>(way)]; }
+  bool IsUnaided() const;
   Way Cheapest() const;
   bool IsDue(Way way, Way cheapest) const;
 

@@ -23,8 +23,7 @@ using enum Direction;
 using enum Pages;
 using enum Stores;
 
-// For each kind of copy, from the largest down. Large downloads need all their slots only where
-// they cannot demote.
+// For each kind of copy, from the largest down.
 // clang-format off
 constexpr auto kDefaults = std::to_array<Default>({
     //                      from        threads slots chunk     piece
@@ -36,8 +35,8 @@ constexpr auto kDefaults = std::to_array<Default>({
     {kUpload,   kResident,  0,          8,      2,    1 * kMiB, 16 * kKiB,  kStreaming},
     {kUpload,   kUntouched, 32 * kMiB,  4,      32,   4 * kMiB, 2 * kMiB,   kStreaming},
     {kUpload,   kUntouched, 0,          4,      16,   4 * kMiB, 256 * kKiB, kStreaming},
-    {kDownload, kResident,  128 * kMiB, 16,     32,   4 * kMiB, 128 * kKiB, kDemoting},
-    {kDownload, kResident,  32 * kMiB,  16,     32,   4 * kMiB, 64 * kKiB,  kDemoting},
+    {kDownload, kResident,  128 * kMiB, 10,     32,   8 * kMiB, 128 * kKiB, kStreaming},
+    {kDownload, kResident,  32 * kMiB,  10,     32,   4 * kMiB, 64 * kKiB,  kStreaming},
     {kDownload, kResident,  8 * kMiB,   12,     32,   4 * kMiB, 32 * kKiB,  kStreaming},
     {kDownload, kResident,  1 * kMiB,   12,     8,    2 * kMiB, 16 * kKiB,  kStreaming},
     {kDownload, kResident,  0,          8,      2,    1 * kMiB, 16 * kKiB,  kStreaming},

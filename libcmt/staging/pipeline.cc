@@ -1,12 +1,16 @@
 #include "libcmt/staging/pipeline.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace cmt {
 namespace {
 
 // A copy that has stood still for this long does not hold up a teardown.
 constexpr Duration kStandstill = 10ms;
+
+// Longer than a worker takes over a piece of resident memory.
+constexpr Duration kStall = 200us;
 
 constexpr int kFewestSlots = Pool::kFewestSlots;
 static_assert(kFewestSlots * kSlotBytes >= kAsyncWindow, "a small async upload must never wait");
@@ -52,9 +56,10 @@ bool Pipeline::Turn(Mover& mover) {
 
 void Pipeline::NoteEndOf(Mover& mover) {
   if (mover.failure() == Reason::kBusy) return;
-  const auto helped = static_cast<double>(mover.HelpedBytes());
-  outcome_.callers_share += helped / static_cast<double>(transfer_.Bytes());
   outcome_.thread_rate = mover.ThreadRate();
+  const double forgone = Seconds(std::exchange(stalled_, {})) * outcome_.thread_rate;
+  outcome_.callers_share +=
+      (static_cast<double>(mover.HelpedBytes()) + forgone) / static_cast<double>(transfer_.Bytes());
   outcome_.done = mover.Moved();
 }
 
@@ -83,9 +88,12 @@ bool Pipeline::Poll() {
 }
 
 void Pipeline::Pause(bool for_workers) {
-  if (waiter_.Pause(for_workers) > kStandstill && transfer_.gate.TeardownIsWaiting()) {
-    Passes(Reason::kTeardown);
-  }
+  const Time start = Now();
+  const Duration waited = waiter_.Pause(for_workers);
+  // The pause itself is long if it gave our own CPU away.
+  const Duration paused = Now() - start;
+  if (for_workers && waited + paused > kStall) stalled_ += paused;
+  if (waited > kStandstill && transfer_.gate.TeardownIsWaiting()) Passes(Reason::kTeardown);
 }
 
 // Keeps the first failure.

@@ -44,6 +44,7 @@ class Pipeline : Immovable {
   Link link_;
   Waiter waiter_;
   Time start_;
+  Duration stalled_{};  // Waiting for a worker that has lost its CPU.
   Outcome outcome_;
 };
 

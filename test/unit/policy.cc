@@ -59,7 +59,7 @@ TEST_CASE("Any one fact against a copy forwards it, under its own reason", "[dec
   const auto verdict = [](const Facts& facts) {
     return Verdict(Decide(UploadOf(kGiB), facts, DefaultTable(), nullptr));
   };
-  const auto against = [&](bool Facts::*fact) {
+  const auto against = [&](bool Facts::* fact) {
     Facts facts = Favourable();
     facts.*fact = !(facts.*fact);
     return verdict(facts);
@@ -223,6 +223,28 @@ TEST_CASE("Staging stands down while workers get no CPU, and comes back", "[esti
   program.milliseconds[Way::kTable] = 0.2;
   program.Copy(200);
   CHECK(program.Copy(1000)[Way::kTable] > 900);
+}
+
+TEST_CASE("A decision lasts only in a run, and for want of CPUs", "[estimates]") {
+  const auto estimates = std::make_unique<Estimates>();
+  const Request request = UploadOf(16 * kMiB);
+  Facts facts = Favourable();
+  facts.in_a_run = GENERATE(false, true);
+  const auto decide = [&] { return Decide(request, facts, DefaultTable(), estimates.get()); };
+  Estimate& estimate = estimates->For(request, facts);
+  for (int copy = 0; copy < 3; ++copy) {
+    estimate.Learn(Way::kTable, request.Bytes(), 1ms, 0);
+    estimate.LearnCallersShare(1);
+  }
+  CHECK(Verdict(decide()) == "slower");
+  CHECK(!decide().lasting);
+  estimate.LearnCallersShare(1);
+  CHECK(decide().lasting == facts.in_a_run);
+
+  facts.threads = 1;
+  CHECK(decide().lasting == facts.in_a_run);
+  facts.pages = Pages::kUntouched;
+  CHECK(!decide().lasting);
 }
 
 TEST_CASE("One stall changes nothing", "[estimates]") {
