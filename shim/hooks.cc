@@ -12,11 +12,6 @@ CUresult CallDriver(Arguments... arguments) {
   return reinterpret_cast<CUresult (*)(Arguments...)>(DriversFunction(kName.index))(arguments...);
 }
 
-template <typename Call>
-OriginalCall Original(const Call& call) {
-  return {[](const void* erased) { return (*static_cast<const Call*>(erased))(); }, &call};
-}
-
 // Stream 0 is the legacy stream, but in _ptds and _ptsz calls the calling thread's own.
 template <Export kName>
 CUstream Resolve(CUstream stream) {

@@ -23,11 +23,9 @@ cmt_status CopyMemory(Direction direction, const void* host, const void* device,
       if (waited != CUDA_SUCCESS) return waited;
       return CopyByDriver(driver, direction, const_cast<void*>(host), there.range, stream);
     };
-    const OriginalCall original = {
-        [](const void* call) { return (*static_cast<decltype(&by_driver)>(call))(); }, &by_driver};
     const Request request = direction == Direction::kUpload ? Request{there, here, stream}
                                                             : Request{here, there, stream};
-    return DriverResult(engine.Copy(request, original));
+    return DriverResult(engine.Copy(request, Original(by_driver)));
   });
 }
 

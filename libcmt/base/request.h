@@ -60,4 +60,10 @@ struct OriginalCall {
   CUresult operator()() const { return function(arguments); }
 };
 
+// Only refers to `call`, which must outlive the result.
+template <typename Call>
+OriginalCall Original(const Call& call) {
+  return {[](const void* erased) { return (*static_cast<const Call*>(erased))(); }, &call};
+}
+
 }  // namespace cmt

@@ -6,11 +6,6 @@
 
 namespace cmt::stress {
 
-template <typename Call>
-OriginalCall Original(const Call& call) {
-  return {[](const void* erased) { return (*static_cast<const Call*>(erased))(); }, &call};
-}
-
 // A new engine in front of the fallible driver. It makes the primary context current, and resets
 // that in the end.
 class Rig : Immovable {
