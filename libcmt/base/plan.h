@@ -33,6 +33,7 @@ inline constexpr auto kLoopNames = std::to_array<std::string_view>({
     "avx512_demoting",
     "avx512_mixed",
 });
+static_assert(kLoopNames.size() == static_cast<size_t>(Loop::kAvx512Mixed) + 1);
 
 constexpr std::string_view Name(Loop loop) { return kLoopNames[static_cast<size_t>(loop)]; }
 

@@ -13,7 +13,7 @@ inline constexpr const char* kDriverName = "libcuda.so.1";
 struct DriverCandidate {
   std::string path;
   std::string_view source;  // Such as "LD_LIBRARY_PATH".
-  std::string refusal;      // Why it was passed over, such as "is cmt's own shim".
+  std::string refusal;      // Why it was passed over, such as "is cmt itself".
 };
 
 // Where the loader would have looked without us, in its order.

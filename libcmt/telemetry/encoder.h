@@ -33,8 +33,8 @@ class Encoder {
   }
 
   void Varint(uint64_t value) {
-    size_t size =
-        size_;  // A store to the buffer could change a member, for all the compiler knows.
+    // A store to the buffer could change a member, for all the compiler knows.
+    size_t size = size_;
     for (; value >= 0x80; value >>= 7) buffer_[size++] = static_cast<char>(value | 0x80);
     buffer_[size] = static_cast<char>(value);
     size_ = size + 1;
