@@ -36,6 +36,7 @@ engine_library = static_library(
   'telemetry/counters.cc',
   'telemetry/counters_file.cc',
   'telemetry/output_file.cc',
+  'telemetry/path_pattern.cc',
   'telemetry/stats_file.cc',
   'telemetry/telemetry.cc',
   'telemetry/trace.cc',

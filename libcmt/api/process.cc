@@ -9,6 +9,7 @@
 #include "libcmt/base/log.h"
 #include "libcmt/driver/load.h"
 #include "libcmt/host/threads.h"
+#include "libcmt/telemetry/stats_file.h"
 
 namespace cmt {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "libcmt/engine/engine.h"
-#include "libcmt/telemetry/stats_file.h"
+#include "libcmt/telemetry/path_pattern.h"
 #include "libcmt/telemetry/telemetry.h"
 
 namespace cmt {

@@ -4,6 +4,7 @@
 
 #include "libcmt/base/log.h"
 #include "libcmt/host/hardware.h"
+#include "libcmt/host/pcie.h"
 
 namespace cmt {
 

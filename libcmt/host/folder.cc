@@ -1,6 +1,8 @@
 #include "libcmt/host/folder.h"
 
 #include <dirent.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
@@ -10,6 +12,11 @@
 
 namespace cmt {
 
+bool IsFolder(const std::string& path) {
+  struct stat status = {};
+  return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 std::vector<std::string> ListFolder(const std::string& path) {
   std::vector<std::string> names;
   const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
@@ -18,6 +25,17 @@ std::vector<std::string> ListFolder(const std::string& path) {
   }
   std::ranges::sort(names);
   return names;
+}
+
+std::vector<std::string> FilesIn(const std::string& folder,
+                                 std::span<const std::string_view> endings) {
+  std::vector<std::string> paths;
+  for (const std::string& name : ListFolder(folder)) {
+    if (std::ranges::any_of(endings, [&](std::string_view end) { return name.ends_with(end); })) {
+      paths.push_back(fmt::format("{}{}{}", folder, folder.ends_with('/') ? "" : "/", name));
+    }
+  }
+  return paths;
 }
 
 std::string RealPath(const std::string& path) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 
 #include "libcmt/base/text.h"
@@ -9,6 +10,18 @@
 
 namespace cmt {
 namespace {
+
+// From "2.5 GT/s PCIe", "5.0 GT/s PCIe", "8.0 GT/s PCIe", and then doubling.
+int GenerationOf(std::string_view speed) {
+  const int64_t rate = ParseInteger(speed.substr(0, speed.find_first_of(". "))).value_or(0);
+  return rate < 2 ? 0 : static_cast<int>(std::bit_width(static_cast<uint64_t>(rate))) - 1;
+}
+
+PcieLink ReadLink(const System& system, const std::string& prefix) {
+  const int64_t width = ParseInteger(system.Read(prefix + "_link_width")).value_or(0);
+  return {GenerationOf(system.Read(prefix + "_link_speed")),
+          width > 32 ? 0 : static_cast<int>(width)};
+}
 
 PciDevice::Kind KindOf(std::string_view device_class, std::string_view vendor) {
   if (device_class.starts_with("0x03") && vendor == "0x10de") return PciDevice::Kind::kGpu;
@@ -19,6 +32,25 @@ PciDevice::Kind KindOf(std::string_view device_class, std::string_view vendor) {
 }
 
 }  // namespace
+
+std::string PciFolder(std::string_view bus_id) {
+  std::string name(bus_id);
+  std::ranges::transform(name, name.begin(), [](char c) { return c >= 'A' ? c | ' ' : c; });
+  return "/sys/bus/pci/devices/" + name;
+}
+
+std::optional<int> NumaNodeOf(const System& system, std::string_view bus_id) {
+  const int64_t node = ParseInteger(system.Read(PciFolder(bus_id) + "/numa_node")).value_or(-1);
+  return node < 0 ? std::nullopt : std::optional<int>(node);
+}
+
+PcieLink MaximumLink(const System& system, std::string_view bus_id) {
+  return ReadLink(system, PciFolder(bus_id) + "/max");
+}
+
+PcieLink CurrentLink(const System& system, std::string_view bus_id) {
+  return ReadLink(system, PciFolder(bus_id) + "/current");
+}
 
 PciDevice DescribePciDevice(const System& system, std::string_view bus_id) {
   const std::string folder = PciFolder(bus_id);
@@ -65,11 +97,6 @@ PciDistance DistanceBetween(const PciDevice& a, const PciDevice& b, bool virtual
   if (virtual_machine) return PciDistance::kUnknown;
   if (shared == 1) return PciDistance::kBridge;
   return nodes_known ? PciDistance::kNode : PciDistance::kUnknown;
-}
-
-bool IsVirtualMachine(const System& system) {
-  const std::string first_cpu = ReadStart(system.root + "/proc/cpuinfo", 8 * kKiB).value_or("");
-  return first_cpu.find(" hypervisor") != std::string::npos;
 }
 
 PcieLink MaximumOfPath(const System& system, const PciDevice& device) {

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
@@ -52,22 +51,6 @@ std::vector<ProfilePlace> ProfilePlaces(const System& system, const std::string&
   };
   std::erase_if(places, [](const ProfilePlace& place) { return place.path.empty(); });
   return places;
-}
-
-bool IsFolder(const std::string& path) {
-  struct stat status = {};
-  return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
-}
-
-std::vector<std::string> FilesIn(const std::string& folder,
-                                 std::span<const std::string_view> endings) {
-  std::vector<std::string> paths;
-  for (const std::string& name : ListFolder(folder)) {
-    if (std::ranges::any_of(endings, [&](std::string_view end) { return name.ends_with(end); })) {
-      paths.push_back(fmt::format("{}{}{}", folder, folder.ends_with('/') ? "" : "/", name));
-    }
-  }
-  return paths;
 }
 
 std::vector<std::string> ProfileFiles(const ProfilePlace& place) {

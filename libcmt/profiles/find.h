@@ -30,12 +30,6 @@ std::string LibraryPrefix();
 std::vector<ProfilePlace> ProfilePlaces(const System& system, const std::string& named,
                                         const std::string& prefix);
 
-bool IsFolder(const std::string& path);
-
-// The paths of a folder's files with those endings, sorted. Hidden files are left out.
-std::vector<std::string> FilesIn(const std::string& folder,
-                                 std::span<const std::string_view> endings);
-
 // The files at a place that the shim reads.
 std::vector<std::string> ProfileFiles(const ProfilePlace& place);
 

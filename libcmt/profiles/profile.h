@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "libcmt/host/hardware.h"
+#include "libcmt/host/pcie.h"
 #include "libcmt/policy/table.h"
 
 namespace cmt {

@@ -1,26 +1,10 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "libcmt/telemetry/counters.h"
 
 namespace cmt {
-
-// A path from the user in which %p stands for the process id. A relative one keeps its meaning
-// when the program changes folder.
-class PathPattern {
- public:
-  explicit PathPattern(std::string_view pattern);
-
-  bool empty() const { return pattern_.empty(); }
-  bool IsPerProcess() const;
-  std::string ForThisProcess() const;
-
- private:
-  std::string folder_;
-  std::string pattern_;
-};
 
 // Warns if it cannot.
 void WriteStats(const Counters& counters, const std::string& path);

@@ -4,7 +4,7 @@
 
 #include "libcmt/base/settings.h"
 #include "libcmt/telemetry/counters_file.h"
-#include "libcmt/telemetry/stats_file.h"
+#include "libcmt/telemetry/path_pattern.h"
 #include "libcmt/telemetry/trace.h"
 
 namespace cmt {

@@ -8,6 +8,7 @@
 #include "libcmt/driver/loader_cache.h"
 #include "libcmt/host/cgroup.h"
 #include "libcmt/host/hardware.h"
+#include "libcmt/host/pcie.h"
 #include "libcmt/host/topology.h"
 #include "test/unit/model.h"
 

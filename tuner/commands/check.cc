@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "libcmt/host/folder.h"
 #include "tuner/commands/command.h"
 #include "tuner/measure/machine.h"
 #include "tuner/measure/rig.h"

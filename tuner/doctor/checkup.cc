@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "libcmt/driver/queries.h"
+#include "libcmt/host/hardware.h"
 #include "libcmt/kernels/loops.h"
 #include "tuner/doctor/loading.h"
 #include "tuner/doctor/machine.h"

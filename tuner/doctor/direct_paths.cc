@@ -7,6 +7,7 @@
 #include "libcmt/base/text.h"
 #include "libcmt/driver/loader_cache.h"
 #include "libcmt/host/folder.h"
+#include "libcmt/host/hardware.h"
 #include "tuner/doctor/machine.h"
 #include "tuner/store/wording.h"
 

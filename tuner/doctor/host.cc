@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 
+#include "libcmt/host/hardware.h"
 #include "tuner/doctor/machine.h"
 #include "tuner/store/wording.h"
 

@@ -8,6 +8,7 @@
 #include "libcmt/base/text.h"
 #include "libcmt/driver/queries.h"
 #include "libcmt/host/hardware.h"
+#include "libcmt/host/pcie.h"
 #include "tuner/measure/rig.h"
 
 namespace cmt {

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "libcmt/base/text.h"
+#include "libcmt/host/folder.h"
 #include "tuner/store/files.h"
 #include "tuner/store/json.h"
 #include "tuner/store/typed_text.h"
