@@ -82,10 +82,11 @@ engine = declare_dependency(
 
 libcmt = shared_library(
   'cmt',
+  'api/call.cc',
   'api/process.cc',
   'api/public.cc',
+  'api/public_files.cc',
   'api/shim_entry.cc',
-  file_api_sources,
   dependencies: engine,
   link_args: [guest_link_args, '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
   link_depends: 'exports.map',
@@ -93,4 +94,26 @@ libcmt = shared_library(
   install: true,
   install_dir: shim_dir,
   install_rpath: '$ORIGIN',
+)
+
+# Programs link through these. With the shim's folder on their search paths, -lcuda and the loader
+# would give them the shim unasked.
+foreach name : ['libcmt.so', 'libcmt.so.1']
+  install_symlink(name, pointing_to: 'cmt/libcmt.so.1', install_dir: get_option('libdir'))
+endforeach
+
+up_to_prefix = '..'
+foreach folder : get_option('libdir').split('/')
+  up_to_prefix = up_to_prefix / '..'
+endforeach
+configure_file(
+  input: 'cmt.pc.in',
+  output: 'cmt.pc',
+  configuration: {
+    'up_to_prefix': up_to_prefix,
+    'includedir': get_option('includedir'),
+    'libdir': get_option('libdir'),
+    'version': meson.project_version(),
+  },
+  install_dir: get_option('libdir') / 'pkgconfig',
 )
