@@ -68,6 +68,7 @@ Process* StartProcess() {
 
   // Whichever library of this name is loaded first answers every later search for the name.
   dlopen(kDriverName, RTLD_LAZY);
+  dlerror();  // The program must not find an error of ours there.
   const LoadedDriver loaded = LoadDriver(system, settings.driver, TheStart().library_path);
   const Driver driver = loaded.library != nullptr ? BindDriver(loaded.library) : Driver();
 

@@ -85,6 +85,18 @@ print(cmt.cmt_counter(b"staged_bytes"))
     assert int(succeeds(sys.executable, "-c", program, env=env)) == 8 * MIB
 
 
+def test_a_missing_driver_leaves_no_error_for_dlerror(tmp_path):
+    # Through the link, since the library itself would find the shim beside it.
+    program = f"""
+import ctypes as c
+dlerror, upload = c.CDLL(None).dlerror, c.CDLL({str(LIB / "libcmt.so.1")!r}).cmt_upload
+dlerror.restype = c.c_char_p
+print(upload(None, None, c.c_size_t(0), None), dlerror())
+"""
+    env = tree.environment(CMT_DRIVER=tmp_path / "missing")
+    assert succeeds(sys.executable, "-c", program, env=env) == f"{int(Status.NO_DRIVER)} None\n"
+
+
 @pytest.mark.gpu
 def test_the_safetensors_example_and_the_shim_after_it(tmp_path):
     if not all(map(importlib.util.find_spec, ["torch", "safetensors"])):
