@@ -2,10 +2,10 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "libcmt/base/text.h"
+#include "libcmt/host/cgroup.h"
 
 namespace cmt {
 
@@ -32,11 +32,7 @@ size_t AvailableMemory(const System& system) {
     const auto kib = ParseInteger(Split(line.substr(kLabel.size()), 'k').front());
     if (kib) available = *kib * 1024;
   }
-  for (const std::string limit : {"memory.max", "memory/memory.limit_in_bytes"}) {
-    const auto bytes = ParseInteger(system.Read("/sys/fs/cgroup/" + limit));
-    available = std::min(available, bytes.value_or(available));
-  }
-  return available;
+  return WithinMemoryLimits(system, available);
 }
 
 bool ForkCopiesPinnedPages(const System& system) {

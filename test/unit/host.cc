@@ -1,4 +1,4 @@
-// What cmt reads of a machine, on modelled trees: where the driver is, and which CPUs it may use.
+// What cmt reads of a machine, on modelled trees: where the driver is, and what it may use.
 
 #include <fmt/core.h>
 
@@ -186,6 +186,66 @@ TEST_CASE("A quota that makes no sense is none", "[cgroup]") {
     machine.Write("/sys/fs/cgroup/cpu.max", limit);
     CHECK(!CpuQuota(machine.With()));
   }
+}
+
+TEST_CASE("Available memory is the least that any v2 limit on the way up leaves", "[cgroup]") {
+  const ModelledTree machine;
+  machine.Write("/proc/meminfo", "MemTotal:  64 kB\nMemAvailable:   10 kB\n");
+  CHECK(AvailableMemory(machine.With()) == 10 * kKiB);
+  JoinV2(machine, "/job/step");
+  const auto set = [&](const std::string& cgroup, const char* limit, const char* used) {
+    machine.Write("/sys/fs/cgroup" + cgroup + "/memory.max", limit);
+    machine.Write("/sys/fs/cgroup" + cgroup + "/memory.current", used);
+  };
+  set("/other", "1\n", "0\n");
+  for (const char* limit : {"max\n", "99000\n", "", "junk", "-1"}) {
+    set("/job/step", limit, "1000\n");
+    CHECK(AvailableMemory(machine.With()) == 10 * kKiB);
+  }
+  set("/job/step", "5000\n", "1000\n");
+  CHECK(AvailableMemory(machine.With()) == 4000);
+  set("/job", "9000\n", "7000\n");
+  CHECK(AvailableMemory(machine.With()) == 2000);
+
+  SECTION("page cache can be had, and shared memory cannot") {
+    machine.Write("/sys/fs/cgroup/job/memory.stat",
+                  "file 5000\nshmem 4300\ninactive_file 400\nactive_file 300\n"
+                  "slab_reclaimable 20\nslab_unreclaimable 1\n");
+    CHECK(AvailableMemory(machine.With()) == 2720);
+  }
+  SECTION("the kernel's figures need not add up") {
+    set("/job", "3000\n", "3001\n");
+    CHECK(AvailableMemory(machine.With()) == 0);
+    machine.Write("/sys/fs/cgroup/job/memory.stat", "inactive_file 8000\n");
+    CHECK(AvailableMemory(machine.With()) == 3000);
+  }
+  SECTION("a container's own limit is at the top of what it sees") {
+    JoinV2(machine, "/docker/1f", "/docker/1f");
+    set("", "600\n", "100\n");
+    CHECK(AvailableMemory(machine.With()) == 500);
+  }
+}
+
+TEST_CASE("In v1 the limit is in the hierarchy of the memory controller", "[cgroup]") {
+  const ModelledTree machine;
+  machine.Write("/proc/meminfo", "MemAvailable: 10 kB\n");
+  machine.Write("/proc/self/cgroup", "5:cpu:/other\n4:memory:/slurm/job\n");
+  machine.Write("/proc/self/mountinfo",
+                "32 30 0:28 / /cg/cpu rw - cgroup cgroup rw,cpu\n"
+                "33 30 0:29 / /cg/memory rw - cgroup cgroup rw,memory\n");
+  const auto set = [&](const std::string& folder, const char* limit, const char* used) {
+    machine.Write(folder + "/memory.limit_in_bytes", limit);
+    machine.Write(folder + "/memory.usage_in_bytes", used);
+  };
+  set("/cg/memory/other", "1\n", "0\n");
+  set("/cg/memory/slurm/job", "9223372036854771712\n", "1000\n");  // No limit.
+  CHECK(AvailableMemory(machine.With()) == 10 * kKiB);
+  set("/cg/memory/slurm", "8000\n", "5000\n");
+  CHECK(AvailableMemory(machine.With()) == 3000);
+  machine.Write("/cg/memory/slurm/memory.stat",
+                "inactive_file 1\nactive_file 2\n"
+                "total_cache 4000\ntotal_inactive_file 400\ntotal_active_file 300\n");
+  CHECK(AvailableMemory(machine.With()) == 3700);
 }
 
 Topology TopologyOf(const System& system, const char* own, const char* parent = "") {
