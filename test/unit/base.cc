@@ -138,12 +138,14 @@ Settings Read(const Variables& variables) { return ReadSettings(EnvironmentOf(va
 TEST_CASE("Each variable sets its own field", "[settings]") {
   const Settings plain = Read({{"CMT_THREADS", ""}});
   CHECK((plain.adapt && !plain.disable && !plain.verify && !plain.huge_pages));
+  CHECK(!plain.fast_pinning);
   CHECK(plain.log == LogLevel::kWarn);
   CHECK(plain.complaints.empty());
 
   CHECK(Read({{"CMT_DISABLE", "1"}}).disable);
   CHECK(Read({{"CMT_VERIFY", " Yes\n"}}).verify);
   CHECK(Read({{"CMT_HUGE_PAGES", "TRUE"}}).huge_pages);
+  CHECK(Read({{"CMT_FAST_PINNING", "1"}}).fast_pinning);
   CHECK(Read({{"CMT_TRACE_DETAIL", "on"}}).trace_detail);
   for (const char* no : {"0", "false", "off", "no"}) CHECK(!Read({{"CMT_ADAPT", no}}).adapt);
   CHECK(Read({{"CMT_LOG", "off"}}).log == LogLevel::kAlways);

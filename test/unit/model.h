@@ -23,6 +23,11 @@ inline Environment EnvironmentOf(const Variables& variables) {
   };
 }
 
+inline std::string TemporaryFolder() {
+  const std::string_view named = ProcessEnvironment("TMPDIR");
+  return std::string(named.empty() ? "/tmp" : named);
+}
+
 // A machine that is only a tree of files in a temporary folder.
 class ModelledTree : Immovable {
  public:
@@ -46,7 +51,7 @@ class ModelledTree : Immovable {
   System With(const Variables& variables = {}) const { return {root_, EnvironmentOf(variables)}; }
 
  private:
-  std::string root_ = "/tmp/cmt-model-XXXXXX";
+  std::string root_ = TemporaryFolder() + "/cmt-model-XXXXXX";
 };
 
 }  // namespace cmt
