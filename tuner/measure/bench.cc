@@ -21,7 +21,7 @@ namespace {
 using Row = v1::BenchResult::Row;
 
 // The order of the copiers in a contest. The later ones may be missing.
-enum Lane : uint8_t { kDriver, kDriverAgain, kShim, kPinned, kBaseline };
+enum Contender : uint8_t { kDriver, kDriverAgain, kShim, kPinned, kBaseline };
 
 std::string Label(const Case& what) {
   return fmt::format("{}, {} of {}", what.name, what.DirectionName(), FormatSize(what.bytes));
@@ -69,7 +69,7 @@ absl::StatusOr<Row> MeasureFirstCopy(const Libraries& libraries, const Case& wha
   std::vector<Series> series(kShim + 1);
   double staged_bytes = 0;
   for (int round = 0; round < rounds; ++round) {
-    for (const Lane who : {kDriver, kShim, kDriverAgain}) {
+    for (const Contender who : {kDriver, kShim, kDriverAgain}) {
       const Cuda& cuda = who == kShim ? libraries.shim : libraries.driver;
       CMT_ASSIGN_OR_RETURN(const FirstCopy first,
                            TimeFirstCopy(libraries, cuda, options.device, what));
