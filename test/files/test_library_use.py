@@ -10,6 +10,7 @@ import sys
 import pytest
 from library_rig import MIB, Status, has_disk, noise, search_path
 from support import tree
+from support.tree import output_of
 
 LIB = tree.PREFIX / "lib"
 NEEDS_COMMAND = pytest.mark.skipif(not tree.CMT.exists(), reason="built without the cmt command")
@@ -18,12 +19,6 @@ NEEDS_COMMAND = pytest.mark.skipif(not tree.CMT.exists(), reason="built without 
 def with_libcmt(**options):
     env = tree.environment(**options)
     return env | {"LD_LIBRARY_PATH": search_path(env.get("LD_LIBRARY_PATH"), LIB)}
-
-
-def succeeds(*command, **options):
-    result = tree.run(*command, **options)
-    assert result.returncode == 0, result.stderr
-    return result.stdout
 
 
 @pytest.fixture
@@ -39,7 +34,7 @@ def sample(tmp_path):
 def test_the_c_example(sample, shim):
     copy = sample.with_name("copy")
     env = with_libcmt(shim=shim, simulated=True, CUFILE_FORCE_COMPAT_MODE="true")
-    output = succeeds(tree.PROGRAMS / "copy_file", sample, copy, env=env)
+    output = output_of(tree.PROGRAMS / "copy_file", sample, copy, env=env)
     assert copy.read_bytes() == sample.read_bytes()
     assert "by the staged route" in output
     assert int(output.splitlines()[-1].split()[0]) >= 18 * MIB
@@ -51,11 +46,11 @@ def test_a_moved_tree_links_by_pkg_config_and_brings_no_shim(tmp_path):
     for folder in "include", "lib":
         shutil.copytree(tree.PREFIX / folder, tmp_path / "moved" / folder, symlinks=True)
     search = tree.environment(PKG_CONFIG_PATH=tmp_path / "moved/lib/pkgconfig")
-    flags = shlex.split(succeeds("pkg-config", "--cflags", "--libs", "cmt", env=search))
+    flags = shlex.split(output_of("pkg-config", "--cflags", "--libs", "cmt", env=search))
     (tmp_path / "main.c").write_text(
         "#include <cmt/cmt.h>\nint main(void) { return cmt_upload(0, 0, 0, 0); }\n"
     )
-    succeeds("cc", "-std=c99", "-pedantic", "-Werror", "main.c", *flags, cwd=tmp_path)
+    output_of("cc", "-std=c99", "-pedantic", "-Werror", "main.c", *flags, cwd=tmp_path)
 
     result = tree.run(
         tmp_path / "a.out", env=tree.environment(CMT_DRIVER=tree.SIM, LD_DEBUG="libs")
@@ -82,7 +77,7 @@ cuda.cuMemcpyHtoD_v2(device, b"x" * size, c.c_size_t(size))
 print(cmt.cmt_counter(b"staged_bytes"))
 """
     env = tree.environment(shim=True, simulated=True, CMT_ADAPT=0)
-    assert int(succeeds(sys.executable, "-c", program, env=env)) == 8 * MIB
+    assert int(output_of(sys.executable, "-c", program, env=env)) == 8 * MIB
 
 
 def test_a_missing_driver_leaves_no_error_for_dlerror(tmp_path):
@@ -94,7 +89,7 @@ dlerror.restype = c.c_char_p
 print(upload(None, None, c.c_size_t(0), None), dlerror())
 """
     env = tree.environment(CMT_DRIVER=tmp_path / "missing")
-    assert succeeds(sys.executable, "-c", program, env=env) == f"{int(Status.NO_DRIVER)} None\n"
+    assert output_of(sys.executable, "-c", program, env=env) == f"{int(Status.NO_DRIVER)} None\n"
 
 
 @pytest.mark.gpu
@@ -118,14 +113,14 @@ for name, tensor in loaded.items():
 assert cmt.cmt_counter(b"staged_bytes") >= by_file + saved["large"].nbytes
 """
     env = with_libcmt(shim=True, CMT_ADAPT=0, PYTHONPATH=tree.SOURCE / "examples")
-    succeeds(sys.executable, "-c", program, env=env, cwd=tmp_path)
+    output_of(sys.executable, "-c", program, env=env, cwd=tmp_path)
 
 
 @NEEDS_COMMAND
 def test_bench_times_each_way_and_leaves_the_file_alone(sample):
     before = sample.read_bytes(), sample.stat().st_mtime_ns
     command = tree.CMT, "bench", "--simulate", "--rounds=1", "--file", sample
-    result = json.loads(succeeds(*command, "--json", env=tree.environment(CMT_ADAPT=0)))
+    result = json.loads(output_of(*command, "--json", env=tree.environment(CMT_ADAPT=0)))
     rows = {(row["source"], row["way"]): row for row in result["file_rows"]}
     limits = {"cache": "pinned"} | ({"disk": "direct_read"} if has_disk(sample.parent) else {})
     for source, limit in limits.items():
@@ -133,7 +128,7 @@ def test_bench_times_each_way_and_leaves_the_file_alone(sample):
         assert rows[source, "read_and_driver"]["staged_share"] == 0
         assert rows[source, "mapped_and_shim"]["staged_share"] == 1
         assert rows[source, "staged"]["staged_share"] > 0.99
-    table = succeeds(*command)
+    table = output_of(*command)
     assert "SIMULATED" in table
     assert "mapped_and_shim" in table
     assert (sample.read_bytes(), sample.stat().st_mtime_ns) == before

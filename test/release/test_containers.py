@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 from support import tree
+from support.tree import succeed
 
 pytestmark = pytest.mark.skipif(
     os.geteuid() != 0 or not shutil.which("buildah"), reason="needs root and buildah"
@@ -27,12 +28,6 @@ FROM scratch
 COPY . /
 ENV PATH=/bin LD_LIBRARY_PATH=/app/lib
 """
-
-
-def succeed(*command, **options):
-    result = tree.run(*command, **options)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result
 
 
 def lay_out_app(root):

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 from support import tree
+from support.tree import output_of
 
 RELEASE = os.environ.get("CMT_TEST_RELEASE")
 SYSROOT = tree.SOURCE / ".deps/conda/gxx_impl_linux-64/x86_64-conda-linux-gnu/sysroot"
@@ -43,12 +44,6 @@ for library in [ctypes.CDLL(path) for path in sys.argv[1:]]:
     assert ctypes.CDLL(None).dladdr(library.cmt_version, dl_info)
     print(os.path.realpath(dl_info[0].decode()))
 """
-
-
-def output_of(*command, **options):
-    result = tree.run(*command, **options)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
 
 
 def pip_install(folder, *what):

@@ -8,9 +8,7 @@ from support import tree
 
 @functools.cache
 def help_of(*command):
-    result = tree.run(tree.CMT, *command, "--help")
-    assert result.returncode == 0, result.stderr
-    return result.stdout
+    return tree.output_of(tree.CMT, *command, "--help")
 
 
 def subcommands_of(*command):

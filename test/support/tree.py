@@ -41,6 +41,17 @@ def run(*command, env=None, timeout=300, **options):
     )
 
 
+def succeed(*command, **options):
+    """As `run`, but a failure fails the test, with all that the command printed."""
+    result = run(*command, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result
+
+
+def output_of(*command, **options):
+    return succeed(*command, **options).stdout
+
+
 @functools.cache
 def has_gpu():
     probe = "import ctypes, sys; sys.exit(ctypes.CDLL('libcuda.so.1').cuInit(0))"

@@ -16,6 +16,7 @@ THREADED = {"bits", "engine", "pace", "workers"}
     "tag", [pytest.param(tag, marks=[pytest.mark.race] * (tag in THREADED)) for tag in TAGS]
 )
 def test_unit(tag):
-    result = tree.run(tree.PROGRAMS / "unit", f"[{tag}]", env=tree.environment(simulated=True))
-    assert result.returncode == 0, result.stdout + result.stderr
-    assert "All tests passed" in result.stdout
+    output = tree.output_of(
+        tree.PROGRAMS / "unit", f"[{tag}]", env=tree.environment(simulated=True)
+    )
+    assert "All tests passed" in output
