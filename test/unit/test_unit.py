@@ -7,8 +7,16 @@ import pytest
 from support import tree
 
 SOURCES = "".join(path.read_text() for path in Path(__file__).parent.glob("*.cc"))
-TAGS = sorted(set(re.findall(r'"\[(\w+)\]"\)', SOURCES)))
+ONE_TAG = r'"\[(\w+)\]"\)'
+TAGS = sorted(set(re.findall(ONE_TAG, SOURCES)))
 THREADED = {"bits", "engine", "pace", "workers"}
+
+
+def test_each_case_has_one_tag():
+    """With none or with two, it would never run."""
+    cases = re.findall(r"^\w*(?:TEST_CASE|SCENARIO)\w*\(.*?\) \{", SOURCES, re.M | re.S)
+    assert cases
+    assert [case for case in cases if not re.search(ONE_TAG, case)] == []
 
 
 @pytest.mark.sanitize
