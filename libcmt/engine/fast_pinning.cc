@@ -20,13 +20,13 @@ size_t Mapped(size_t bytes) { return RoundUp(bytes, kHugePage); }
 }  // namespace
 
 bool FastPinning::Allocate(void** memory, size_t bytes, unsigned flags) try {
-  // Where the driver would refuse, touching the pages would get the process killed.
-  if (!IsOn() || memory == nullptr || bytes < kSmallest || (flags & ~kServedFlags) != 0 ||
-      bytes > AvailableMemory(parts_.topology.system) / 2 ||
-      !ForkCopiesPinnedPages(parts_.topology.system)) {
+  if (!IsOn() || memory == nullptr || bytes < kSmallest || (flags & ~kServedFlags) != 0) {
     return false;
   }
   const BorrowedThread borrowed;
+  // Where the driver would refuse, touching the pages would get the process killed.
+  const System& system = parts_.topology.system;
+  if (bytes > AvailableMemory(system) / 2 || !ForkCopiesPinnedPages(system)) return false;
   const Driver& driver = parts_.driver;
   const auto context = DescribeCurrentContext(driver);
   const Gpu* gpu = context ? parts_.gpus.Find(context->device) : nullptr;
