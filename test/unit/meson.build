@@ -4,6 +4,7 @@ executable(
   'engine.cc',
   'host.cc',
   'policy.cc',
+  'workers.cc',
   dependencies: [catch2, engine],
   link_with: sim_library,
   link_args: '-Wl,--wrap=syscall',

@@ -1,0 +1,175 @@
+// Jobs, and how a copy sets its workers to them.
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "libcmt/host/pages.h"
+#include "libcmt/staging/mover.h"
+#include "test/unit/simulated.h"
+
+namespace cmt {
+namespace {
+
+bool WorkersAreAsleep() {
+  return std::ranges::all_of(WorkerThreads(), [](pid_t worker) {
+    const auto status = ReadFile("/proc/self/task/" + std::to_string(worker) + "/stat");
+    return status.value_or("").find(") S ") != std::string::npos;
+  });
+}
+
+// Pieces that do nothing, and that a test can hold up.
+class Pieces final : public Task, public HostSide {
+ public:
+  void RunPiece(size_t /*piece*/) override {
+    if (gettid() != getpid()) ++taken_by_workers;
+    held.wait(true);
+  }
+
+  void Prepare(size_t /*offset*/, size_t /*bytes*/) override { RunPiece(0); }
+  bool Move(size_t /*offset*/, std::span<std::byte> /*slot*/) override { return true; }
+
+  void LetGo() {
+    held = false;
+    held.notify_all();
+  }
+
+  std::atomic<bool> held = false;
+  std::atomic<int> taken_by_workers = 0;
+};
+
+TEST_CASE_METHOD(Simulated, "Callers count against the budget too", "[workers]") {
+  Workers workers(5, StartingAffinity());
+  Pieces pieces;
+  Job first(workers, pieces, 1), second(workers, pieces, 1);
+  pieces.held = true;
+  for (Job* job : {&first, &second}) {
+    job->SetThreads(5);
+    job->ReleaseUpTo(10);
+  }
+  CHECK(Eventually([&] { return pieces.taken_by_workers == 3; }));
+  CHECK(WorkerThreads().size() == 3);
+  pieces.LetGo();
+  CHECK(Eventually([&] { return first.Finished() == 10 && second.Finished() == 10; }));
+}
+
+TEST_CASE_METHOD(Simulated, "A second job shares the threads of the first", "[workers]") {
+  Workers workers(3, StartingAffinity());
+  Pieces pieces;
+  Job first(workers, pieces, 3);
+  Job second(first, pieces);
+  pieces.held = true;
+  second.ReleaseUpTo(10);
+  CHECK(Eventually([&] { return pieces.taken_by_workers == 2; }));
+  pieces.LetGo();
+  CHECK(Eventually([&] { return second.Finished() == 10; }));
+}
+
+TEST_CASE("A scout takes the faults of its range alone, and changes no byte", "[workers]") {
+  const size_t bytes = GENERATE(300 * kKiB + 1, 5 * kMiB, 20 * kMiB + 3);
+  const int threads = GENERATE(1, 6);
+  const size_t lead = 5 * kPage + 7;
+  const size_t mapped = RoundUp(lead + bytes, kPage) + kPage;
+  auto* const memory = static_cast<char*>(
+      mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  madvise(memory, mapped, MADV_NOHUGEPAGE);
+  const Range range = {reinterpret_cast<uintptr_t>(memory) + lead, bytes};
+  memory[lead] = 'x';
+
+  Workers workers(threads, StartingAffinity());
+  Pieces pieces;
+  const Job download(workers, pieces, threads);
+  Scout scout(download, range);
+  for (size_t reached = 0; (reached = scout.Advance()) < bytes; scout.Help()) {
+    if (reached > 0) REQUIRE(StateOfPage(range.base + reached - 1) == Pages::kResident);
+  }
+  size_t untouched = 0;
+  for (size_t offset = 0; offset < bytes; offset += kPage) {
+    untouched += StateOfPage(range.base + offset) == Pages::kUntouched ? 1 : 0;
+  }
+  CHECK(untouched == 0);
+  CHECK(StateOfPage(range.base - kPage) == Pages::kUntouched);
+  CHECK(StateOfPage(range.base + bytes - 1 + kPage) == Pages::kUntouched);
+  CHECK(memory[lead] == 'x');
+  munmap(memory, mapped);
+}
+
+// The CPU's half of a long download through a short ring, for a test to play the link to.
+class Paced : public Simulated {
+ public:
+  static constexpr size_t kRing = 8 * kMiB;
+  static constexpr size_t kEnd = 8 * kRing;
+
+  Mover& Start(const Plan& plan) {
+    REQUIRE(
+        (lease_.ok() && lease_.Grow(kRing / kSlotBytes, kRing / kSlotBytes, Pool::Slots::kCold)));
+    transfer_.plan = plan;
+    return mover_.emplace(transfer_, lease_, 0, kEnd);
+  }
+
+  void MoveUpTo(size_t offset) {
+    while (mover_->Moved() < offset) {
+      mover_->AllowUpTo(offset);
+      if (!mover_->Help()) std::this_thread::yield();
+    }
+  }
+
+  Pieces pieces;
+
+ private:
+  Gate gate_;
+  Pool pool_{driver, 16, std::nullopt};
+  Lease lease_{pool_};
+  Workers workers_{6, StartingAffinity()};
+  Transfer transfer_ = {.direction = Direction::kDownload,
+                        .host = pieces,
+                        .driver = driver,
+                        .gate = gate_,
+                        .pool = pool_,
+                        .workers = workers_};
+  std::optional<Mover> mover_;
+};
+
+TEST_CASE_METHOD(Paced, "Workers join while the link waits for them", "[pace]") {
+  const bool paced = GENERATE(true, false);
+  Mover& mover = Start({.threads = 1, .paced = paced});
+  mover.AllowUpTo(kRing);
+  mover.Pace();
+  CHECK(WorkerThreads().empty());  // Every copy starts with a backlog.
+
+  MoveUpTo(kRing);
+  pieces.held = true;
+  mover.AllowUpTo(2 * kRing);
+  mover.Pace();
+  CHECK(WorkerThreads().size() == (paced ? 2 : 0));
+  for (int arrival = 0; arrival < 10; ++arrival) mover.Pace();
+  CHECK(WorkerThreads().size() == (paced ? 5 : 0));
+  CHECK(Eventually([&] { return pieces.taken_by_workers == (paced ? 5 : 0); }));
+  pieces.LetGo();
+}
+
+TEST_CASE_METHOD(Paced, "Workers leave while they wait, and return for the tail", "[pace]") {
+  Mover& mover = Start({.threads = 5, .paced = true});
+  mover.AllowUpTo(kRing);
+  REQUIRE(Eventually([&] { return mover.Moved() == kRing && WorkersAreAsleep(); }));
+  for (int arrival = 0; arrival < 80; ++arrival) mover.Pace();
+
+  // How many workers come for the pieces before `offset`.
+  const auto turnout = [&](size_t offset) {
+    pieces.held = true;
+    pieces.taken_by_workers = 0;
+    mover.AllowUpTo(offset);
+    if (offset == kEnd) mover.Pace();
+    CHECK(Eventually([&] { return pieces.taken_by_workers > 0 && WorkersAreAsleep(); }));
+    const int workers = pieces.taken_by_workers;
+    pieces.LetGo();
+    return workers;
+  };
+  CHECK(turnout(2 * kRing) == 1);
+  MoveUpTo(kEnd - kRing);
+  CHECK(turnout(kEnd) == 4);
+}
+
+}  // namespace
+}  // namespace cmt
