@@ -6,6 +6,11 @@
 #include "libcmt/policy/decide.h"
 
 namespace cmt {
+namespace {
+
+Trace* IfDetailed(Trace* trace) { return trace != nullptr && trace->detail() ? trace : nullptr; }
+
+}  // namespace
 
 Engine::Engine(const Driver& driver, Topology topology, Settings settings, Counters& counters)
     : parts_{driver, std::move(topology), std::move(settings), counters} {
@@ -22,14 +27,13 @@ CUresult Engine::Copy(const Request& request, OriginalCall original, const Table
     NoteForwarded(request, *reason, tracing);
     traced.result = original();
   } else {
-    Attempt attempt(parts_, request, trace != nullptr && trace->detail() ? trace : nullptr);
+    Attempt attempt(parts_, request, IfDetailed(trace));
     attempt.StageMemory(table);
     if (const auto failure = attempt.outcome().failure) {
       NoteForwarded(request, *failure, tracing);
       traced.result = attempt.Forward(original);
     } else {
-      CountStaged(request, attempt.outcome());
-      DescribeStaged(request, attempt, traced);
+      NoteStaged(request, attempt, traced);
     }
     shortcut().NoteEndOfCopy();
   }
@@ -48,19 +52,19 @@ Outcome Engine::Stage(HostSide& host, Direction direction, const Range& device, 
   const bool upload = direction == Direction::kUpload;
   const Request request = {upload ? there : here, upload ? here : there,
                            stream != nullptr ? stream : CU_STREAM_LEGACY};
-  Attempt attempt(parts_, request, trace != nullptr && trace->detail() ? trace : nullptr);
+  Attempt attempt(parts_, request, IfDetailed(trace));
   attempt.StageOther(host, direction, plan);
   if (!attempt.outcome().failure) {
-    CountStaged(request, attempt.outcome());
-    DescribeStaged(request, attempt, traced);
+    NoteStaged(request, attempt, traced);
     if (trace != nullptr) trace->AddCopy(request, traced);
   }
   return attempt.outcome();
 }
 
-void Engine::CountStaged(const Request& request, const Outcome& outcome) {
+void Engine::NoteStaged(const Request& request, const Attempt& attempt, TracedCopy& traced) {
   parts_.counters.staged.Count(request.Bytes());
-  parts_.counters.Add(StagingTime::Of(request.Bytes(), outcome));
+  parts_.counters.Add(StagingTime::Of(request.Bytes(), attempt.outcome()));
+  DescribeStaged(request, attempt, traced);
 }
 
 void Engine::NoteForwarded(const Request& request, Reason reason, TracedCopy* traced) {

@@ -12,6 +12,8 @@
 
 namespace cmt {
 
+class Attempt;
+
 // Takes copies from any number of threads, stages or forwards each, and counts it. It starts no
 // thread and pins nothing until a copy is staged.
 class Engine : Immovable {
@@ -50,7 +52,7 @@ class Engine : Immovable {
 
  private:
   Trace* StartTelemetry();
-  void CountStaged(const Request& request, const Outcome& outcome);
+  void NoteStaged(const Request& request, const Attempt& attempt, TracedCopy& traced);
   void NoteForwarded(const Request& request, Reason reason, TracedCopy* traced);
 
   std::atomic<Telemetry*> telemetry_ = nullptr;

@@ -56,6 +56,11 @@ Stores Affordable(Stores stores, int threads) {
 
 }  // namespace
 
+bool Overlap(const Rule& a, const Rule& b) {
+  return a.direction == b.direction && a.pages == b.pages && a.min_bytes < b.end_bytes &&
+         b.min_bytes < a.end_bytes;
+}
+
 const Rule* FindRule(const Table& table, Direction direction, Pages pages, size_t bytes) {
   const auto rule = std::ranges::find_if(table, [&](const Rule& rule) {
     return rule.direction == direction && rule.pages == pages && rule.min_bytes <= bytes &&

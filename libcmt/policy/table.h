@@ -18,6 +18,9 @@ struct Rule {
   std::optional<Plan> plan;  // None leaves them to the driver.
 };
 
+// Whether some copy fits both.
+bool Overlap(const Rule& a, const Rule& b);
+
 // The first rule that fits applies.
 using Table = std::vector<Rule>;
 

@@ -182,9 +182,4 @@ uint32_t Checksum(std::string_view bytes) {
   return hash;
 }
 
-bool Overlap(const Rule& a, const Rule& b) {
-  return a.direction == b.direction && a.pages == b.pages && a.min_bytes < b.end_bytes &&
-         b.min_bytes < a.end_bytes;
-}
-
 }  // namespace cmt

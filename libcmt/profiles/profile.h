@@ -49,7 +49,4 @@ bool LooksLikeText(std::string_view bytes);
 // The hash of the schema's `checksum`.
 uint32_t Checksum(std::string_view bytes);
 
-// Whether some copy fits both.
-bool Overlap(const Rule& a, const Rule& b);
-
 }  // namespace cmt
