@@ -59,7 +59,7 @@ TEST_CASE("Any one fact against a copy forwards it, under its own reason", "[dec
   const auto verdict = [](const Facts& facts) {
     return Verdict(Decide(UploadOf(kGiB), facts, DefaultTable(), nullptr));
   };
-  const auto against = [&](bool Facts::* fact) {
+  const auto against = [&](bool Facts::*fact) {
     Facts facts = Favourable();
     facts.*fact = !(facts.*fact);
     return verdict(facts);
