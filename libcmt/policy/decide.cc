@@ -85,7 +85,7 @@ Decision Decide(const Request& request, const Facts& facts, const Table& table,
   const std::optional<Way> timed = facts.alone ? std::optional(way) : std::nullopt;
   if (way == Way::kDriver) {
     // Outside a run, workers may merely be slow to wake.
-    return {Reason::kSlower, timed, facts.in_a_run && estimate.IsStillUnaided()};
+    return {Reason::kSlower, timed, facts.in_a_run && estimate.IsSurelyUnaided()};
   }
   if (way != Way::kTable) plan.loop = BestLoop(StoresOf(way));
   if (!facts.alone && resident) ShareTheCache(plan, facts.direction);

@@ -45,7 +45,11 @@ void Estimate::Cost::Add(float sample) {
 
 bool Estimate::IsUnaided() const { return copies_unaided_.load(kRelaxed) >= kUnaidedCopies; }
 
-bool Estimate::IsStillUnaided() const { return copies_unaided_.load(kRelaxed) > kUnaidedCopies; }
+bool Estimate::IsSurelyUnaided() const {
+  const Cost& driver = Of(Way::kDriver).cost;
+  const bool dearer = driver.IsKnown() && driver.Get() * kDriverMargin < Of(Way::kTable).cost.Get();
+  return copies_unaided_.load(kRelaxed) > kUnaidedCopies || (IsUnaided() && dearer);
+}
 
 Way Estimate::Cheapest() const {
   if (IsUnaided()) return Way::kDriver;

@@ -33,8 +33,8 @@ class Estimate {
   // A caller that moves most bytes itself has workers that get no CPU, and cannot beat the driver.
   void LearnCallersShare(double share);
 
-  // Whether a trial has since found that again.
-  bool IsStillUnaided() const;
+  // Whether that has happened, and either a later trial or the driver's own time bears it out.
+  bool IsSurelyUnaided() const;
 
  private:
   // A running mean of seconds per byte, which one stall cannot throw far.

@@ -238,7 +238,11 @@ TEST_CASE("A decision lasts only in a run, and for want of CPUs", "[estimates]")
   }
   CHECK(Verdict(decide()) == "slower");
   CHECK(!decide().lasting);
-  estimate.LearnCallersShare(1);
+  if (GENERATE(false, true)) {
+    estimate.LearnCallersShare(1);
+  } else {
+    for (int copy = 0; copy < 2; ++copy) estimate.Learn(Way::kDriver, request.Bytes(), 500us, 0);
+  }
   CHECK(decide().lasting == facts.in_a_run);
 
   facts.threads = 1;
