@@ -12,11 +12,14 @@ using Result = v1::CheckResult;
 // Not the built-in table's sizes: a change to those would give the tests other noise.
 v1::Profile BaselineOf(ModelledMachine& machine) {
   v1::Profile baseline;
-  for (const Direction direction : {Direction::kUpload, Direction::kDownload}) {
-    for (size_t bytes = 2 * kMiB; bytes <= 256 * kMiB; bytes *= 2) {
-      *baseline.add_measurements() = Stored(Probe{.direction = direction, .bytes = bytes});
+  const auto add = [&](Direction direction, Pages pages, std::initializer_list<size_t> kibs) {
+    for (const size_t kib : kibs) {
+      *baseline.add_measurements() = Stored(Probe{direction, pages, kib * kKiB});
     }
-  }
+  };
+  add(Direction::kUpload, Pages::kResident, {256, 1536, 4096, 16384, 65536, 262144});
+  add(Direction::kDownload, Pages::kResident, {512, 2048, 16384, 65536, 262144});
+  add(Direction::kDownload, Pages::kUntouched, {512, 2048, 8192, 32768});
   REQUIRE(MeasureAgain(machine, false, baseline).ok());
   return baseline;
 }
@@ -28,7 +31,19 @@ Result::Verdict Verdict(ModelledMachine& machine, const v1::Profile& baseline,
   return OverallVerdict(result);
 }
 
-TEST_CASE("a check passes through noise, and seldom misses one size that is half as fast") {
+TEST_CASE("a check passes through noise, and fails when one size is half as fast") {
+  ModelledMachine machine(GENERATE(1, 2, 3, 4, 5, 6, 7, 8, 9, 10));
+  machine.noise = 0.07;
+  const v1::Profile baseline = BaselineOf(machine);
+  CHECK(Verdict(machine, baseline) == Result::PASSED);
+
+  const Probe slow = ProbeOf(baseline.measurements(3));
+  machine.shim_gbps = [&](const Probe& probe) { return probe == slow ? 22 : 45; };
+  CHECK(Verdict(machine, baseline) == Result::FAILED);
+  CHECK(Verdict(machine, baseline, 0.6) == Result::PASSED);
+}
+
+TEST_CASE("over many machines, a check raises no false alarm and seldom misses") {
   int false_alarms = 0;
   int misses = 0;
   for (unsigned seed = 0; seed < 200; ++seed) {
@@ -43,7 +58,7 @@ TEST_CASE("a check passes through noise, and seldom misses one size that is half
     false_alarms += Verdict(machine, baseline, 0.6) != Result::PASSED;
   }
   CHECK(false_alarms == 0);
-  CHECK(misses <= 10);  // Over 2000 seeds, it is 1.5%.
+  CHECK(misses <= 10);
 }
 
 TEST_CASE("a check compares ratios to pinned, and not speeds") {
