@@ -18,12 +18,14 @@ void* TargetOf(size_t index) {
   void* const drivers = DriversFunction(index);
   if (drivers == nullptr) return reinterpret_cast<void*>(NotInThisDriver);
   for (const Hook& hook : Hooks()) {
-    if (hook.index == index && cmt_routes[index].libcmt != nullptr) return hook.function();
+    if (hook.index == index && libcmt_entry != nullptr) return hook.function();
   }
   return drivers;
 }
 
 }  // namespace
+
+constinit std::atomic<const ShimEntry*> libcmt_entry = nullptr;
 
 void* OurExport(size_t index) { return cmt_jumps + index * kJumpBytes; }
 
@@ -31,11 +33,11 @@ void* OurExport(size_t index) { return cmt_jumps + index * kJumpBytes; }
 extern "C" void cmt_fill_jump_table() {
   void* const driver = cmt_shim_driver();
   if (driver != nullptr) {
-    const ShimEntry* const libcmt = cmt_shim_entry(CMT_VERSION);
+    libcmt_entry = cmt_shim_entry(CMT_VERSION);
+    Shortcut* const shortcut = libcmt_entry != nullptr ? Libcmt().shortcut() : nullptr;
     for (size_t i = 0; i < kExports.size(); ++i) {
       cmt_routes[i].drivers_function = dlsym(driver, kExports[i].data());
-      cmt_routes[i].libcmt = libcmt;
-      if (libcmt != nullptr) cmt_routes[i].shortcut = libcmt->shortcut();
+      cmt_routes[i].shortcut = shortcut;
     }
   }
   dlerror();  // The program must not find an error of ours there.

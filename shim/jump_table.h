@@ -36,17 +36,17 @@ std::span<const Hook> Hooks();
 
 // All that a forwarded call reads here, in one cache line: after a pause, each line costs a miss.
 // Threads may race to fill it, and all store the same values. They fill `target` last.
-struct Route {
+struct alignas(32) Route {
   std::atomic<void*> target;  // Of the jump.
   std::atomic<void*> drivers_function;
   std::atomic<Shortcut*> shortcut;
-  std::atomic<const ShimEntry*> libcmt;
 };
 static_assert(sizeof(Route) == 32, "jumps_x86_64.S counts on it");
 
 extern "C" [[gnu::visibility("hidden")]] Route cmt_routes[];
+[[gnu::visibility("hidden")]] extern constinit std::atomic<const ShimEntry*> libcmt_entry;
 
-inline const ShimEntry& Libcmt() { return *cmt_routes[0].libcmt; }
+inline const ShimEntry& Libcmt() { return *libcmt_entry; }
 inline void* DriversFunction(size_t index) { return cmt_routes[index].drivers_function; }
 void* OurExport(size_t index);
 
