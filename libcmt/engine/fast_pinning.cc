@@ -54,8 +54,8 @@ std::byte* FastPinning::MapAndRegister(size_t bytes, unsigned flags, std::option
 
   LetChildrenInherit(block, Mapped(bytes));  // As they do the driver's own.
 
-  Faults faults({reinterpret_cast<uintptr_t>(block), Mapped(bytes)}, TouchForWriting);
-  if (Job job(parts_.workers, faults, kUsualThreads); job.ok()) job.RunAll(faults.Pieces());
+  const Range range = {reinterpret_cast<uintptr_t>(block), Mapped(bytes)};
+  RunAll(parts_.workers, Faults(range, Faults::By::kTouch), Job::NewThreads::kAllowed);
   if (parts_.driver.cuMemHostRegister(block, bytes, flags) == CUDA_SUCCESS) return block;
   UnmapPages(block, Mapped(bytes));
   return nullptr;

@@ -30,13 +30,8 @@ class SplitCopy final : public Task {
   const size_t piece_;
 };
 
-// False if too many jobs are open.
-template <typename Work>
-bool RunAll(Workers& workers, Work work) {
-  Job job(workers, work, kUsualThreads, Job::NewThreads::kForbidden);
-  if (job.ok()) job.RunAll(work.Pieces());
-  return job.ok();
-}
+// A memcpy may come from a signal handler.
+constexpr auto kNoNewThreads = Job::NewThreads::kForbidden;
 
 }  // namespace
 
@@ -85,16 +80,17 @@ void HostCopies::FaultIn(void* memory, size_t bytes) {
   const Range range = {reinterpret_cast<uintptr_t>(memory), bytes};
   if (StateOfPages(range) == Pages::kResident) return;
   const HeldSignals held;
-  RunAll(parts_.workers, Faults(range, FaultForWriting));
+  RunAll(parts_.workers, Faults(range, Faults::By::kAdvice), kNoNewThreads);
 }
 
 bool HostCopies::Split(const Range& to, std::byte* from) {
   if (StateOfPages(to) == Pages::kUntouched) {
-    RunAll(parts_.workers, Faults::Before(to, std::min(parts_.workers.threads(), kUsualThreads)));
+    RunAll(parts_.workers, Faults::Before(to, std::min(parts_.workers.threads(), kUsualThreads)),
+           kNoNewThreads);
   }
   const size_t piece = std::min(RoundDown(to.Bytes() / 64, kPage), kMaxPiece);
   HostMemory host(Direction::kDownload, to, Pages::kResident, BestLoop(Stores::kStreaming));
-  return RunAll(parts_.workers, SplitCopy(host, {from, to.Bytes()}, piece));
+  return RunAll(parts_.workers, SplitCopy(host, {from, to.Bytes()}, piece), kNoNewThreads);
 }
 
 bool HostCopies::IsPinned(uintptr_t address) const {

@@ -52,8 +52,6 @@ void LetChildrenInherit(std::byte* memory, size_t bytes) { madvise(memory, bytes
 void DiscardPages(std::byte* memory, size_t bytes) { madvise(memory, bytes, MADV_DONTNEED); }
 
 void TouchForWriting(uintptr_t address, size_t bytes) {
-  // That fails for a device's registers, which must not be read.
-  if (!Advise(address, 1, kPopulateWrite)) return;
   for (uintptr_t at = address; at < address + bytes; at = RoundDown(at, kPage) + kPage) {
     asm volatile("lock orb $0, %0" : "+m"(*reinterpret_cast<char*>(at)));
   }
@@ -67,7 +65,9 @@ Pages StateOfPage(uintptr_t address) {
 
 void FaultForReading(uintptr_t address, size_t bytes) { Advise(address, bytes, kPopulateRead); }
 
-void FaultForWriting(uintptr_t address, size_t bytes) { Advise(address, bytes, kPopulateWrite); }
+bool FaultForWriting(uintptr_t address, size_t bytes) {
+  return Advise(address, bytes, kPopulateWrite);
+}
 
 void AdviseHugePages(uintptr_t address, size_t bytes) {
   const uintptr_t start = RoundUp(address, kHugePage);

@@ -35,7 +35,7 @@ inline Pages StateOfPages(const Range& range) {
 
 // Takes the faults that reading or writing the range would, all in one system call.
 void FaultForReading(uintptr_t address, size_t bytes);
-void FaultForWriting(uintptr_t address, size_t bytes);
+bool FaultForWriting(uintptr_t address, size_t bytes);  // False if the kernel would not.
 
 // Covers only the whole huge pages inside the range. The advice stays on the mapping.
 void AdviseHugePages(uintptr_t address, size_t bytes);

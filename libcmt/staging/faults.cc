@@ -7,10 +7,20 @@
 namespace cmt {
 
 Faults Faults::Before(const Range& range, int threads) {
-  if (range.Bytes() >= threads / 2 * kHugePage) return {range, FaultForWriting};
+  if (range.Bytes() >= threads / 2 * kHugePage) return {range, By::kAdvice};
   // Threads must share page tables here, and plain faults hold a table's lock for less time.
   const size_t piece = std::bit_floor(range.Bytes() / threads);
-  return {range, TouchForWriting, std::max(piece, 16 * kPage)};
+  return {range, By::kCarefulTouch, std::max(piece, 16 * kPage)};
+}
+
+void Faults::RunPiece(size_t piece) {
+  const uintptr_t start = begin_ + OffsetOf(piece);
+  const size_t bytes = OffsetOf(piece + 1) - OffsetOf(piece);
+  if (by_ == By::kAdvice) {
+    FaultForWriting(start, bytes);
+  } else if (by_ == By::kTouch || FaultForWriting(start, 1)) {
+    TouchForWriting(start, bytes);
+  }
 }
 
 }  // namespace cmt

@@ -13,11 +13,14 @@ namespace cmt {
 // large enough, each is what one table covers.
 class Faults final : public Task {
  public:
-  // FaultForWriting or TouchForWriting.
-  using Take = void (*)(uintptr_t address, size_t bytes);
+  enum class By : uint8_t {
+    kAdvice,        // Minds no bad address, and does nothing before Linux 5.14.
+    kTouch,         // For memory of our own.
+    kCarefulTouch,  // Only where the advice works, which it does not on a device's registers.
+  };
 
-  Faults(const Range& range, Take take, size_t piece = kHugePage)
-      : begin_(range.base), end_(range.base + range.Bytes()), take_(take), piece_(piece) {}
+  Faults(const Range& range, By by, size_t piece = kHugePage)
+      : begin_(range.base), end_(range.base + range.Bytes()), by_(by), piece_(piece) {}
 
   // The fastest way for a range that so many threads are about to write.
   static Faults Before(const Range& range, int threads);
@@ -29,14 +32,12 @@ class Faults final : public Task {
     return std::clamp(RoundDown(begin_, piece_) + piece * piece_, begin_, end_) - begin_;
   }
 
-  void RunPiece(size_t piece) override {
-    take_(begin_ + OffsetOf(piece), OffsetOf(piece + 1) - OffsetOf(piece));
-  }
+  void RunPiece(size_t piece) override;
 
  private:
   uintptr_t begin_;
   uintptr_t end_;
-  Take take_;
+  By by_;
   size_t piece_;
 };
 

@@ -111,4 +111,12 @@ class Job : Immovable {
   int helpers_ = 0;
 };
 
+// Runs a task that knows its Pieces() as one job. False if too many jobs are open.
+template <typename Work>
+bool RunAll(Workers& workers, Work work, Job::NewThreads new_threads) {
+  Job job(workers, work, kUsualThreads, new_threads);
+  if (job.ok()) job.RunAll(work.Pieces());
+  return job.ok();
+}
+
 }  // namespace cmt
