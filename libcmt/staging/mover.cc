@@ -6,7 +6,10 @@
 namespace cmt {
 namespace {
 
-constexpr int kIdleArrivalsToLeave = 8;
+// Keeping up with the link is not enough: a DMA is slower into slots that are drained late. So a
+// worker leaves only if, over this many chunks, the threads had work for less than this share.
+constexpr int kChunksInSpell = 8;
+constexpr double kIdleShare = 0.4;
 
 // A ring that is to be reused must hold several chunks, and several pieces.
 size_t FitToRing(size_t bytes, const Lease& lease, size_t end) {
@@ -76,14 +79,13 @@ void Mover::Pace() {
   if (end_ - moved_ <= ring) {
     job_.SetThreads(std::max(job_.threads(), transfer_.plan.threads));  // For a short tail.
   } else if (backlog > largest_chunk_ && moved_ >= ring) {
-    idle_arrivals_ = 0;
     fewest_threads_ = job_.threads() + 1;
     job_.SetThreads(job_.threads() + 2);
-  } else if (backlog > 0) {
-    idle_arrivals_ = 0;
-  } else if (++idle_arrivals_ == kIdleArrivalsToLeave) {
-    idle_arrivals_ = 0;
-    if (job_.threads() > fewest_threads_) job_.SetThreads(job_.threads() - 1);
+    spell_ = {.helping_before = helping_};
+  } else if (++spell_.chunks == kChunksInSpell) {
+    const bool idle = helping_ - spell_.helping_before < kIdleShare * (Now() - spell_.began);
+    if (idle && job_.threads() > fewest_threads_) job_.SetThreads(job_.threads() - 1);
+    spell_ = {.helping_before = helping_};
   }
 }
 

@@ -28,7 +28,7 @@ class Mover final : Task, Immovable {
   bool IsBehind() const { return allowed_ > moved_ || scout_; }
 
   // Call it when a chunk arrives. Workers join while the link waits for them, and leave while they
-  // wait for the link.
+  // mostly wait for the link.
   void Pace();
 
   // The largest chunk that leaves room in the ring for both halves to work at once.
@@ -41,6 +41,13 @@ class Mover final : Task, Immovable {
   double ThreadRate() const;
 
  private:
+  // The time over which Pace judges how busy the threads are. The calling thread stands for all.
+  struct Spell {
+    Duration helping_before{};
+    Time began = Now();
+    int chunks = 0;
+  };
+
   void RunPiece(size_t piece) override;
   size_t OffsetOf(size_t piece) const { return std::min(begin_ + piece * piece_, end_); }
 
@@ -55,7 +62,7 @@ class Mover final : Task, Immovable {
   alignas(kCacheLine) const size_t largest_chunk_;
   size_t allowed_;
   size_t moved_;
-  int idle_arrivals_ = 0;
+  Spell spell_;
   int fewest_threads_ = 2;  // More than have ever kept the link waiting.
   size_t pieces_helped_ = 0;
   Duration helping_{};

@@ -108,6 +108,18 @@ class Paced : public Simulated {
     return mover_.emplace(transfer_, lease_, 0, kEnd);
   }
 
+  // How many workers come for the pieces before `offset`.
+  int Turnout(size_t offset) {
+    pieces.held = true;
+    pieces.taken_by_workers = 0;
+    mover_->AllowUpTo(offset);
+    if (offset == kEnd) mover_->Pace();
+    CHECK(Eventually([&] { return pieces.taken_by_workers > 0 && WorkersAreAsleep(); }));
+    const int workers = pieces.taken_by_workers;
+    pieces.LetGo();
+    return workers;
+  }
+
   void MoveUpTo(size_t offset) {
     while (mover_->Moved() < offset) {
       mover_->AllowUpTo(offset);
@@ -116,6 +128,7 @@ class Paced : public Simulated {
   }
 
   Pieces pieces;
+  const Time made = Now();
 
  private:
   Gate gate_;
@@ -154,21 +167,28 @@ TEST_CASE_METHOD(Paced, "Workers leave while they wait, and return for the tail"
   mover.AllowUpTo(kRing);
   REQUIRE(Eventually([&] { return mover.Moved() == kRing && WorkersAreAsleep(); }));
   for (int arrival = 0; arrival < 80; ++arrival) mover.Pace();
-
-  // How many workers come for the pieces before `offset`.
-  const auto turnout = [&](size_t offset) {
-    pieces.held = true;
-    pieces.taken_by_workers = 0;
-    mover.AllowUpTo(offset);
-    if (offset == kEnd) mover.Pace();
-    CHECK(Eventually([&] { return pieces.taken_by_workers > 0 && WorkersAreAsleep(); }));
-    const int workers = pieces.taken_by_workers;
-    pieces.LetGo();
-    return workers;
-  };
-  CHECK(turnout(2 * kRing) == 1);
+  CHECK(Turnout(2 * kRing) == 1);
   MoveUpTo(kEnd - kRing);
-  CHECK(turnout(kEnd) == 4);
+  CHECK(Turnout(kEnd) == 4);
+}
+
+TEST_CASE_METHOD(Paced, "Workers stay while the threads are mostly at work", "[pace]") {
+  constexpr Plan kPlan = {.threads = 3, .paced = true};
+  Mover& mover = Start(kPlan);
+  pieces.held = true;
+  mover.AllowUpTo(3 * kPlan.piece);
+  REQUIRE(Eventually([&] { return pieces.taken_by_workers == 2; }));
+  {
+    // The last piece is ours, and takes twice as long as all that came before it.
+    const std::jthread timer([this, nap = 2 * (Now() - made) + 50ms] {
+      std::this_thread::sleep_for(nap);
+      pieces.LetGo();
+    });
+    REQUIRE(mover.Help());
+  }
+  for (int arrival = 0; arrival < 8; ++arrival) mover.Pace();
+  REQUIRE(Eventually([&] { return mover.Moved() == 3 * kPlan.piece && WorkersAreAsleep(); }));
+  CHECK(Turnout(kRing) == 2);
 }
 
 }  // namespace
