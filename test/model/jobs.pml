@@ -104,11 +104,15 @@ inline OpenJob() {
 }
 
 inline EndJob() {
-  d_step { ticket = P.claimed; P.claimed = P.released }
-  do
-  :: d_step { ticket < P.released -> P.finished[ticket % WINDOW] = ticket + 1; ticket++ }
-  :: else -> ticket = 0; break
-  od;
+  if
+  :: P.seen_finished == P.released /* Settled: there is nothing to withdraw. */
+  :: else ->
+     d_step { ticket = P.claimed; P.claimed = P.released }
+     do
+     :: d_step { ticket < P.released -> P.finished[ticket % WINDOW] = ticket + 1; ticket++ }
+     :: else -> ticket = 0; break
+     od
+  fi;
 #ifndef FAULT_END_WITHOUT_WAITING
   do
   :: d_step { NEXT_IS_FINISHED -> P.seen_finished++ }
