@@ -16,8 +16,8 @@ namespace {
 // What staging takes before it moves a byte, in questions to the driver and the kernel.
 constexpr Duration kSetUp = 3us;
 
-// Such a copy takes some 20 µs, and staging saves less than half of that.
-bool IsBrief(const Request& request) { return request.Bytes() < 128 * kKiB; }
+// A smaller copy takes some 20 µs, and staging saves less than half of that.
+constexpr size_t kSmallestInCrowd = 128 * kKiB;
 
 }  // namespace
 
@@ -56,12 +56,10 @@ void Attempt::StageMemory(const Table* table) {
   if (table == nullptr) outcome_.failure = shortcut().ReasonToForward(request_);
   if (outcome_.failure) return;
   Guarded([&] {
-    if (!survey_.LookAtMemory()) {
-      outcome_.failure = Obstacle(facts());
-    } else if (request_.Bytes() < SmallestStaged(facts().direction)) {
-      outcome_.failure = Reason::kSmall;  // The request did not tell its direction.
-    } else {
+    if (survey_.LookAtMemory()) {
       InsideGate([&] { DecideAndRun(table); });
+    } else {
+      outcome_.failure = Obstacle(facts());
     }
   });
 }
@@ -79,12 +77,12 @@ void Attempt::StageOther(HostSide& host, Direction direction, const Plan& plan) 
 void Attempt::DecideAndRun(const Table* table) {
   const Direction direction = facts().direction;
   const Range& range = request_.Host(direction).range;
-  survey_.facts.pages = StateOfPages(range);
+  const bool adapt = parts_.settings.adapt && table == nullptr;
+  survey_.facts.pages = parts_.page_watch.StateOf(range, direction, adapt && facts().in_a_run);
   survey_.facts.threads = parts_.workers.threads();
   survey_.facts.alone = parts_.gate.Copies() == 1;
 
   Gpu& gpu = *survey_.gpu;
-  const bool adapt = parts_.settings.adapt && table == nullptr;
   const Decision decision =
       Decide(request_, facts(), table ? *table : gpu.table, adapt ? &gpu.estimates : nullptr);
   Estimate* const estimate = decision.way ? &gpu.estimates.For(request_, facts()) : nullptr;
@@ -92,6 +90,7 @@ void Attempt::DecideAndRun(const Table* table) {
     outcome_.failure = *reason;
     awaits_drivers_time_ = estimate;
     if (decision.lasting) shortcut().Rest(request_);
+    if (decision.lasting && estimate != nullptr) estimate->NoteRest();
     return;
   }
 
@@ -105,7 +104,7 @@ void Attempt::DecideAndRun(const Table* table) {
 
   // Behind a busy stream, each copy must look after the slots of those before it, or wait for one.
   const bool crowded = outcome_.backed_up || outcome_.failure == Reason::kBusy;
-  if (adapt && crowded && IsBrief(request_)) shortcut().Rest(request_);
+  if (adapt && crowded && request_.Bytes() < kSmallestInCrowd) shortcut().Rest(request_);
 
   if (outcome_.failure) return;
   if (estimate != nullptr && parts_.gate.Copies() == 1) Teach(*estimate, *decision.way);
@@ -115,7 +114,6 @@ void Attempt::DecideAndRun(const Table* table) {
 
 void Attempt::Teach(Estimate& estimate, Way way) const {
   estimate.Learn(way, request_.Bytes(), kSetUp + outcome_.moving, outcome_.thread_rate);
-  // Several brief copies are over before a sleeping worker can come, however many CPUs are free.
   if (facts().pages == Pages::kResident && !IsBrief(request_)) {
     estimate.LearnCallersShare(outcome_.callers_share);
   }

@@ -7,6 +7,7 @@
 #include "libcmt/base/settings.h"
 #include "libcmt/driver/driver.h"
 #include "libcmt/engine/gpus.h"
+#include "libcmt/engine/page_watch.h"
 #include "libcmt/engine/shortcut.h"
 #include "libcmt/host/topology.h"
 #include "libcmt/staging/gate.h"
@@ -28,6 +29,7 @@ struct Parts {
   Shortcut first_shortcut{};
   std::atomic<Shortcut*> shortcut = &first_shortcut;
 
+  PageWatch page_watch{};
   Gpus gpus{driver, topology, settings};
   Gate gate{};
   Pools pools{driver, settings.pinned_mib};

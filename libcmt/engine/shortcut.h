@@ -47,8 +47,8 @@ class alignas(kCacheLine) Shortcut {
     if (IsIrregular(request)) return Reason::kShape;
     const Direction direction = LikelyDirection(request);
     const bool alone = !InARun();
-    const size_t smallest = std::max(SmallestStaged(direction),
-                                     SmallestAlone(direction) * alone * adapt_.load(kRelaxed));
+    const size_t smallest =
+        std::max(kSmallestStaged, SmallestAlone(direction) * alone * adapt_.load(kRelaxed));
     if (request.Bytes() < smallest) [[likely]] {
       return Reason::kSmall;
     }
@@ -71,7 +71,8 @@ class alignas(kCacheLine) Shortcut {
 
  private:
   static constexpr auto kRelaxed = std::memory_order_relaxed;
-  static constexpr Duration kRest = 10ms;
+  // The survey that ends a rest finds cold caches, and can take 25 µs.
+  static constexpr Duration kRest = 100ms;
 
   // The clock's code and data lie on three more pages. The CPU's own counter is exact enough here.
   static constexpr uint64_t kUsualTicksPerMicrosecond = 2500;

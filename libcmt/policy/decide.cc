@@ -11,11 +11,8 @@ namespace {
 constexpr size_t kShortRow = kKiB;
 
 // An async upload returns before its last DMA, so unless it is large, its time tells nothing of
-// how a loop suits the link.
+// how a loop suits the link. It may try only the demoting loop, which suits the link best.
 constexpr size_t kSmallestTellingAsyncUpload = 8 * kMiB;
-
-// Under this size, asking the driver about a copy takes about a tenth of the copy's time.
-constexpr size_t kSmallestWorthAsking = 256 * kKiB;
 
 // The rings of all callers should fit the shared cache together.
 constexpr int kSlotsAmongOthers = 6;
@@ -28,7 +25,8 @@ Ways OpenWays(const Request& request, const Facts& facts, Loop tables) {
   Ways ways = WaysOf(Way::kTable) | WaysOf(Way::kDriver);
   if (request.async && facts.direction == Direction::kUpload &&
       request.Bytes() < kSmallestTellingAsyncUpload) {
-    return ways;
+    const bool may_demote = !Demotes(tables) && CpuSupports(Loop::kAvx512Demoting);
+    return may_demote ? ways | WaysOf(Way::kDemoting) : ways;
   }
   Bits loops = Bit(static_cast<int>(tables));
   for (const Way way : {Way::kCached, Way::kStreaming, Way::kDemoting, Way::kMixed}) {
@@ -83,11 +81,10 @@ Decision Decide(const Request& request, const Facts& facts, const Table& table,
   // A copy that shares the link with others says little about any way.
   const Ways trials = facts.alone ? OpenWays(request, facts, plan.loop) : 0;
   const Estimate& estimate = estimates->For(request, facts);
-  const Way way = estimate.Choose(trials);
+  const Way way = estimate.Choose(trials, request.Bytes());
   const std::optional<Way> timed = facts.alone ? std::optional(way) : std::nullopt;
   if (way == Way::kDriver) {
-    const bool settled = request.Bytes() < kSmallestWorthAsking ? estimate.Cheapest() == way
-                                                                : estimate.IsSurelyUnaided();
+    const bool settled = IsBrief(request) ? estimate.Cheapest() == way : estimate.IsSurelyUnaided();
     // Outside a run, workers may merely be slow to wake.
     return {Reason::kSlower, timed, facts.in_a_run && settled};
   }

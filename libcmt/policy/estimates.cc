@@ -13,12 +13,12 @@ constexpr float kOtherStoresMargin = 1.03F;
 constexpr float kDriverMargin = 1.05F;
 
 constexpr uint32_t kFirstSamples = 3;
-constexpr uint64_t kCopiesBetweenTrials = 10;
+constexpr uint64_t kCopiesBetweenTrials = 10;  // For each copy that a trial takes to settle.
 
-// A way that costs the same as the cheapest is tried again after this many copies. Dearer ones
-// wait longer, so that trials cost about a hundredth of the time.
-constexpr float kTrialInterval = 32;
-constexpr float kTrialIntervalPerExcess = 200;
+// A way that costs the same as the cheapest is tried again after this many copies for each copy
+// of its trial. Dearer ones wait longer, so that trials cost about a hundredth of the time.
+constexpr float kTrialInterval = 16;
+constexpr float kTrialIntervalPerExcess = 100;
 constexpr float kLongestTrialInterval = 1000;
 
 // The driver can be nearly twice as fast as one of our threads. It is worth a trial only if all of
@@ -29,17 +29,27 @@ constexpr float kSuspectGain = 2;
 constexpr double kUnaidedShare = 0.7;
 constexpr int kUnaidedCopies = 3;
 
+// A rest hides its copies from us. It counts as this many, so that trials still come due.
+constexpr uint64_t kCopiesInRest = 10;
+
+// After a pause or a change of way, so many copies find the slots cold or the workers asleep.
+int CopiesToSettle(size_t bytes) {
+  return static_cast<int>(std::clamp<size_t>(4 * kMiB / bytes, 1, 4));
+}
+
 }  // namespace
 
-void Estimate::Cost::Add(float sample) {
+void Estimate::Cost::Add(float sample, size_t bytes, bool is_trial) {
   const float mean = Get();
   const uint32_t samples = samples_.load(kRelaxed);
   if (samples < kFirstSamples) {  // The first copies also pay for cold caches and new threads.
     mean_.store(samples == 0 ? sample : std::min(mean, sample), kRelaxed);
     samples_.store(samples + 1, kRelaxed);
   } else {
-    const float weight = sample < mean / 2 ? 0.5F : 0.125F;
-    mean_.store(mean + weight * (std::min(sample, 2 * mean) - mean), kRelaxed);
+    // Trials are too rare to wear down a mean that a stall has raised.
+    const float weight = sample < (is_trial ? mean : mean / 2) ? 0.5F : 0.125F;
+    const float largest_rise = mean / static_cast<float>(CopiesToSettle(bytes));
+    mean_.store(mean + weight * std::min(sample - mean, largest_rise), kRelaxed);
   }
 }
 
@@ -66,7 +76,7 @@ Way Estimate::Cheapest() const {
   return cheapest;
 }
 
-bool Estimate::IsDue(Way way, Way cheapest) const {
+bool Estimate::IsDue(Way way, Way cheapest, size_t bytes) const {
   const uint64_t copies = copies_.load(kRelaxed);
   const Cost& best = Of(cheapest).cost;
   if (!best.IsKnown()) return false;
@@ -76,15 +86,17 @@ bool Estimate::IsDue(Way way, Way cheapest) const {
   const Record& record = Of(way);
   if (!record.cost.IsKnown()) return true;
   const float excess = std::max(record.cost.Get() / lowest - 1, 0.0F);
+  const auto length = static_cast<float>(CopiesToSettle(bytes) + 1);
   const float interval =
-      std::min(kTrialInterval + kTrialIntervalPerExcess * excess, kLongestTrialInterval);
+      std::min(length * (kTrialInterval + kTrialIntervalPerExcess * excess), kLongestTrialInterval);
   return static_cast<float>(copies - record.last_sample.load(kRelaxed)) >= interval;
 }
 
-Way Estimate::Choose(Ways trials) const {
+Way Estimate::Choose(Ways trials, size_t bytes) const {
   if (!Of(Way::kTable).cost.IsKnown()) return Way::kTable;
   const Way cheapest = Cheapest();
-  if (copies_.load(kRelaxed) - last_trial_.load(kRelaxed) < kCopiesBetweenTrials) return cheapest;
+  const uint64_t since_trial = copies_.load(kRelaxed) - last_trial_.load(kRelaxed);
+  if (since_trial < kCopiesBetweenTrials * CopiesToSettle(bytes)) return cheapest;
 
   if (IsUnaided()) trials &= WaysOf(Way::kTable);  // No loop makes up for absent workers.
 
@@ -92,7 +104,7 @@ Way Estimate::Choose(Ways trials) const {
   Way chosen = cheapest;
   for (const Way way :
        {Way::kDriver, Way::kTable, Way::kStreaming, Way::kMixed, Way::kDemoting, Way::kCached}) {
-    if ((trials & WaysOf(way)) != 0 && way != cheapest && IsDue(way, cheapest) &&
+    if ((trials & WaysOf(way)) != 0 && way != cheapest && IsDue(way, cheapest, bytes) &&
         (chosen == cheapest || Of(way).last_sample < Of(chosen).last_sample)) {
       chosen = way;
     }
@@ -102,14 +114,19 @@ Way Estimate::Choose(Ways trials) const {
 
 void Estimate::Learn(Way way, size_t bytes, Duration time, double thread_rate) {
   const uint64_t copies = copies_.fetch_add(1, kRelaxed) + 1;
-  // The first copy after a change finds the caches as the other way left them.
-  if (last_way_.exchange(way, kRelaxed) != way || time <= Duration::zero()) return;
-  if (Of(Way::kTable).cost.IsKnown() && way != Cheapest()) last_trial_.store(copies, kRelaxed);
+  if (last_way_.exchange(way, kRelaxed) != way) {
+    settled_at_.store(copies + CopiesToSettle(bytes), kRelaxed);
+  }
+  if (copies < settled_at_.load(kRelaxed) || time <= Duration::zero()) return;
+  const bool is_trial = Of(Way::kTable).cost.IsKnown() && way != Cheapest();
+  if (is_trial) last_trial_.store(copies, kRelaxed);
   Record& record = ways_[static_cast<size_t>(way)];
-  record.cost.Add(static_cast<float>(Seconds(time) / static_cast<double>(bytes)));
+  record.cost.Add(static_cast<float>(Seconds(time) / static_cast<double>(bytes)), bytes, is_trial);
   record.last_sample.store(copies, kRelaxed);
-  if (thread_rate > 0) one_thread_.Add(static_cast<float>(1 / thread_rate));
+  if (thread_rate > 0) one_thread_.Add(static_cast<float>(1 / thread_rate), bytes, false);
 }
+
+void Estimate::NoteRest() { copies_.fetch_add(kCopiesInRest, kRelaxed); }
 
 void Estimate::LearnCallersShare(double share) {
   const int step = share > kUnaidedShare ? 1 : -1;

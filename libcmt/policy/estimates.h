@@ -27,10 +27,13 @@ class Estimate {
   Way Cheapest() const;
 
   // The cheapest way so far, unless one of `trials` is due to be tried.
-  Way Choose(Ways trials) const;
+  Way Choose(Ways trials, size_t bytes) const;
 
   // `thread_rate` is what one thread moved meanwhile, in bytes a second, or 0 if that is unknown.
   void Learn(Way way, size_t bytes, Duration time, double thread_rate);
+
+  // Such copies are to be forwarded unasked for a moment.
+  void NoteRest();
 
   // A caller that moves most bytes itself has workers that get no CPU, and cannot beat the driver.
   void LearnCallersShare(double share);
@@ -42,7 +45,7 @@ class Estimate {
   // A running mean of seconds per byte, which one stall cannot throw far.
   class Cost {
    public:
-    void Add(float sample);
+    void Add(float sample, size_t bytes, bool is_trial);
     float Get() const { return mean_.load(std::memory_order_relaxed); }
     bool IsKnown() const { return samples_.load(std::memory_order_relaxed) > 0; }
 
@@ -58,12 +61,13 @@ class Estimate {
 
   const Record& Of(Way way) const { return ways_[static_cast<size_t>(way)]; }
   bool IsUnaided() const;
-  bool IsDue(Way way, Way cheapest) const;
+  bool IsDue(Way way, Way cheapest, size_t bytes) const;
 
   std::array<Record, 6> ways_;
   Cost one_thread_;
   std::atomic<uint64_t> copies_ = 0;
   std::atomic<uint64_t> last_trial_ = 0;  // A value of `copies_`.
+  std::atomic<uint64_t> settled_at_ = 0;  // Likewise.
   std::atomic<int> copies_unaided_ = 0;
   std::atomic<Way> last_way_ = Way::kDriver;
 };

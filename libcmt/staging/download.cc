@@ -5,6 +5,13 @@
 namespace cmt {
 namespace {
 
+// Half of a small copy, so that the workers drain while the rest arrives.
+size_t FirstChunk(const Transfer& transfer) {
+  const size_t bytes = transfer.Bytes();
+  const size_t wanted = IsOneChunkDownload(transfer) ? bytes : RoundUp(bytes / 2, kPage);
+  return std::min({wanted, 2 * kSmallestChunk, transfer.plan.chunk});
+}
+
 // Chunks start small, so that the workers start soon. They end small, since nothing overlaps the
 // draining of the last.
 size_t NextChunk(size_t sent, size_t bytes, size_t largest) {
@@ -17,7 +24,7 @@ void Receive(const Transfer& transfer, Pipeline& pipeline) {
   const size_t bytes = transfer.Bytes();
   Link& link = pipeline.link();
   // The link works on this while we wake the workers.
-  link.Send(std::min({RoundUp(bytes / 2, kPage), 2 * kSmallestChunk, transfer.plan.chunk}));
+  link.Send(FirstChunk(transfer));
   Mover mover(transfer, pipeline.lease(), 0, bytes);
   while (pipeline.Check(mover) && mover.Moved() < bytes) {
     mover.AllowUpTo(link.arrived());

@@ -31,14 +31,17 @@ CASE(Rule3EarlierWorkComesFirst) {
 
   CUstream stream = NewStream();
   const CUdeviceptr source = Device(copy.size);
-  const Pattern late;
-  late.Fill(source, copy.size);
-  Gate gate(stream);
-  MUST(cuMemcpyDtoDAsync(copy.device, source, copy.size, stream));
-  const Copy download = copy.Going(kDownload).On(stream);
-  const auto call = [&] { CheckResult("behind a gate", download, CUDA_SUCCESS, "staged"); };
-  Expect("download waited", gate.Holds(call, kBriefly), true);
-  Expect("download saw earlier work", late.Matching(copy.host, copy.size), copy.size);
+  for (const size_t size : {64 * kKiB, kMiB, copy.size}) {
+    const Copy download = copy.Sized(size).Going(kDownload).On(stream);
+    const std::string label = Describe("source written by earlier work", download);
+    const Pattern late;
+    late.Fill(source, size);
+    Gate gate(stream);
+    MUST(cuMemcpyDtoDAsync(copy.device, source, size, stream));
+    const auto call = [&] { CheckResult("behind a gate", download, CUDA_SUCCESS, "staged"); };
+    Expect(label + ": waited", gate.Holds(call, kBriefly), true);
+    Expect(label + ": bytes read late", late.Matching(copy.host, size), size);
+  }
 }
 
 // Uploads, and at once has another stream look at the page that ends `before_end` bytes before the

@@ -7,6 +7,7 @@
 #include <set>
 #include <vector>
 
+#include "libcmt/engine/page_watch.h"
 #include "libcmt/staging/faults.h"
 #include "libcmt/staging/lease.h"
 #include "libcmt/staging/transfer.h"
@@ -163,6 +164,46 @@ TEST_CASE_METHOD(Simulated, "Brief uploads rest when they queue for the stream",
   CHECK((counters.staged.copies.Get() < 10) == adapt);  // Before any trial of the driver.
   CHECK((rested.Get() > 0) == adapt);
   REQUIRE(cuCtxSynchronize() == CUDA_SUCCESS);
+}
+
+TEST_CASE_METHOD(Simulated, "An upload's chunks keep in step with its ring", "[engine]") {
+  static std::vector<size_t> chunks;
+  chunks.clear();
+  driver.cuMemcpyHtoDAsync = [](CUdeviceptr to, const void* from, size_t bytes, CUstream stream) {
+    chunks.push_back(bytes);
+    return cuMemcpyHtoDAsync(to, from, bytes, stream);
+  };
+  Engine engine(driver, {.system = machine.With(), .cpus = 1}, {}, counters);
+  const Table table = {{.plan = Plan{.slots = 8, .chunk = kMiB}}};
+  Upload(engine, &table);
+  size_t sent = 0;
+  for (const size_t chunk : chunks) {
+    CHECK(sent % kMiB + chunk <= kMiB);
+    sent += chunk;
+  }
+  CHECK(sent == 16 * kMiB);
+}
+
+TEST_CASE("A resident small copy vouches for the next few, and no others", "[engine]") {
+  std::byte* const memory = MapHugePages(4 * kMiB, std::nullopt);
+  REQUIRE(memory != nullptr);
+  const auto base = reinterpret_cast<uintptr_t>(memory);
+  PageWatch watch;
+  const auto state = [&](size_t bytes, Direction direction = Direction::kUpload) {
+    return watch.StateOf({base, bytes}, direction, true);
+  };
+  CHECK(state(kMiB) == Pages::kUntouched);
+  CHECK(state(kMiB) == Pages::kUntouched);
+  TouchForWriting(base, kMiB);
+  CHECK(state(kMiB) == Pages::kResident);
+
+  DiscardPages(memory, 4 * kMiB);
+  CHECK(state(2 * kMiB) == Pages::kUntouched);
+  CHECK(state(kMiB, Direction::kDownload) == Pages::kUntouched);
+  CHECK(watch.StateOf({base, kMiB}, Direction::kUpload, false) == Pages::kUntouched);
+  for (int copy = 0; copy < PageWatch::kGuesses; ++copy) CHECK(state(kMiB) == Pages::kResident);
+  CHECK(state(kMiB) == Pages::kUntouched);
+  UnmapPages(memory, 4 * kMiB);
 }
 
 TEST_CASE_METHOD(Simulated, "The engine keeps the first shortcut that it is offered", "[engine]") {

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <random>
+#include <set>
 
 #include "libcmt/policy/decide.h"
 #include "test/support/catch2.h"
@@ -40,13 +41,12 @@ std::string Verdict(const Decision& decision) {
 
 TEST_CASE("The screen stops small and irregular copies", "[decide]") {
   using enum Side;
-  const size_t up = SmallestStaged(kUpload), down = SmallestStaged(kDownload);
   CHECK(Screen(CopyOf(kDevice, kHost, 0)) == Reason::kSmall);
-  CHECK(Screen(CopyOf(kDevice, kHost, up - 1)) == Reason::kSmall);
-  CHECK(!Screen(CopyOf(kDevice, kHost, up)));
-  CHECK(Screen(CopyOf(kHost, kDevice, down - 1)) == Reason::kSmall);
-  CHECK(!Screen(CopyOf(kHost, kDevice, down)));
-  CHECK(!Screen(CopyOf(kEither, kEither, std::min(up, down))));
+  CHECK(Screen(CopyOf(kDevice, kHost, kSmallestStaged - 1)) == Reason::kSmall);
+  CHECK(!Screen(CopyOf(kDevice, kHost, kSmallestStaged)));
+  CHECK(Screen(CopyOf(kHost, kDevice, kSmallestStaged - 1)) == Reason::kSmall);
+  CHECK(!Screen(CopyOf(kHost, kDevice, kSmallestStaged)));
+  CHECK(!Screen(CopyOf(kEither, kEither, kSmallestStaged)));
   CHECK(Screen(CopyOf(kIrregular, kHost, kGiB)) == Reason::kShape);
   CHECK(Screen(CopyOf(kHost, kIrregular, kGiB)) == Reason::kShape);
 }
@@ -144,7 +144,7 @@ struct Program {
   std::map<Way, int> Copy(int copies) {
     std::map<Way, int> taken;
     while (copies-- > 0) {
-      const Way way = estimate.Choose(FirstBits(6));
+      const Way way = estimate.Choose(FirstBits(6), bytes);
       const double jitter = 1 + noise * (static_cast<double>(random() % 2001) / 1000 - 1);
       Learn(way, milliseconds[way] * jitter);
       if (way != Way::kDriver) estimate.LearnCallersShare(callers_share);
@@ -154,8 +154,8 @@ struct Program {
   }
 
   void Learn(Way way, double time) {
-    estimate.Learn(way, kMiB, std::chrono::duration_cast<Duration>(time * 1ms),
-                   kMiB / (one_thread / 1000));
+    estimate.Learn(way, bytes, std::chrono::duration_cast<Duration>(time * 1ms),
+                   static_cast<double>(bytes) / (one_thread / 1000));
   }
 
   std::map<Way, double> milliseconds = {{Way::kTable, 1.0},     {Way::kCached, 2.0},
@@ -163,6 +163,7 @@ struct Program {
                                         {Way::kMixed, 1.3},     {Way::kDriver, 5.0}};
   double one_thread = 5;  // The milliseconds that a copy would take on one of our threads.
   double callers_share = 0.1;
+  size_t bytes = 16 * kMiB;
   double noise = 0;
   unsigned seed = 1;
   std::minstd_rand random{seed};
@@ -171,9 +172,10 @@ struct Program {
 
 TEST_CASE("The best stores are found through noise", "[estimates]") {
   const Way best = GENERATE(Way::kCached, Way::kStreaming, Way::kDemoting, Way::kMixed);
-  Program program = {.noise = 0.2, .seed = GENERATE(1U, 2U, 3U, 4U, 5U)};
+  Program program = {
+      .bytes = GENERATE(kMiB, 16 * kMiB), .noise = 0.2, .seed = GENERATE(1U, 2U, 3U, 4U, 5U)};
   program.milliseconds[best] = 0.75;
-  program.Copy(300);
+  program.Copy(500);
   CHECK(program.Copy(1000)[best] > 850);
 }
 
@@ -255,12 +257,12 @@ TEST_CASE("For a small copy, a decision lasts once the driver has proved faster"
   const auto decide = [&] { return Decide(request, facts, DefaultTable(), estimates.get()); };
   Estimate& estimate = estimates->For(request, facts);
   const double thread_rate = static_cast<double>(request.Bytes()) / Seconds(20us);
-  for (int copy = 0; copy < 10; ++copy) {
+  for (int copy = 0; copy < 40; ++copy) {
     estimate.Learn(Way::kTable, request.Bytes(), 20us, thread_rate);
   }
   CHECK(Verdict(decide()) == "slower");
   CHECK(!decide().lasting);  // A trial.
-  for (int copy = 0; copy < 2; ++copy) estimate.Learn(Way::kDriver, request.Bytes(), 10us, 0);
+  for (int copy = 0; copy < 5; ++copy) estimate.Learn(Way::kDriver, request.Bytes(), 10us, 0);
   CHECK(Verdict(decide()) == "slower");
   CHECK(decide().lasting == (request.Bytes() < 256 * kKiB));
 }
@@ -270,10 +272,43 @@ TEST_CASE("One stall changes nothing", "[estimates]") {
   program.Copy(GENERATE(0, 1, 2, 5, 500));
   program.Learn(Way::kTable, 1000);
   program.Copy(2);
-  CHECK(program.estimate.Choose(0) == Way::kTable);
+  CHECK(program.estimate.Choose(0, program.bytes) == Way::kTable);
   std::map<Way, int> taken = program.Copy(500);
   CHECK(taken[Way::kTable] > 440);
   CHECK(taken[Way::kDriver] == 0);
+}
+
+TEST_CASE("Small copies keep their stores while the workers wake", "[estimates]") {
+  Program program = {.bytes = kMiB};
+  program.milliseconds[Way::kMixed] = 1.15;
+  program.Copy(500);
+  while (program.Copy(5)[Way::kTable] < 5) {
+  }
+  for (int copy = 0; copy < 4; ++copy) program.Learn(Way::kTable, 5);
+  CHECK(program.estimate.Cheapest() == Way::kTable);
+}
+
+TEST_CASE("Rests bring the next trial nearer", "[estimates]") {
+  Program program = {.callers_share = 1};
+  program.Copy(6);
+  const auto choice = [&] { return program.estimate.Choose(FirstBits(6), program.bytes); };
+  CHECK(choice() == Way::kDriver);
+  for (int rest = 0; rest < 4; ++rest) program.estimate.NoteRest();
+  CHECK(choice() == Way::kTable);
+}
+
+TEST_CASE("A small async upload tries no loop but the demoting one", "[estimates]") {
+  const auto estimates = std::make_unique<Estimates>();
+  Request request = UploadOf(kMiB);
+  request.async = true;
+  std::set<Way> ways;
+  for (int copy = 0; copy < 1000; ++copy) {
+    const Way way = Decide(request, Favourable(), DefaultTable(), estimates.get()).way.value();
+    estimates->For(request, Favourable()).Learn(way, request.Bytes(), 30us, 1e9);
+    ways.insert(way);
+  }
+  CHECK(ways.erase(Way::kDemoting) == (CpuSupports(Loop::kAvx512Demoting) ? 1 : 0));
+  CHECK(ways == std::set{Way::kTable});
 }
 
 TEST_CASE("Decisions follow the estimates of their own kind of copy", "[estimates]") {

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <atomic>
+
+#include "libcmt/base/request.h"
+#include "libcmt/host/pages.h"
+
+namespace cmt {
+
+// Tells the state of a copy's pages. Asking the kernel takes up to 1 µs, which shows in a run of
+// small copies, so there a resident one vouches for the next few. A wrong guess costs only speed.
+class PageWatch {
+ public:
+  static constexpr int kGuesses = 7;
+
+  // Untouched destinations are common, and from this size on they need a plan of their own.
+  static constexpr size_t LargestGuess(Direction direction) {
+    return direction == Direction::kUpload ? kMiB : 128 * kKiB - 1;
+  }
+
+  Pages StateOf(const Range& range, Direction direction, bool may_guess) {
+    if (!may_guess || range.Bytes() > LargestGuess(direction)) return StateOfPages(range);
+    const int left = guesses_left_.load(std::memory_order_relaxed);
+    const Pages pages = left > 0 ? Pages::kResident : StateOfPages(range);
+    if (pages == Pages::kResident) {
+      guesses_left_.store(left > 0 ? left - 1 : kGuesses, std::memory_order_relaxed);
+    }
+    return pages;
+  }
+
+ private:
+  std::atomic<int> guesses_left_ = 0;
+};
+
+}  // namespace cmt
