@@ -56,10 +56,12 @@ void Attempt::StageMemory(const Table* table) {
   if (table == nullptr) outcome_.failure = shortcut().ReasonToForward(request_);
   if (outcome_.failure) return;
   Guarded([&] {
-    if (survey_.LookAtMemory()) {
-      InsideGate([&] { DecideAndRun(table); });
-    } else {
+    if (!survey_.LookAtMemory()) {
       outcome_.failure = Obstacle(facts());
+    } else if (request_.Bytes() < SmallestStaged(facts().direction)) {
+      outcome_.failure = Reason::kSmall;  // The request did not tell its direction.
+    } else {
+      InsideGate([&] { DecideAndRun(table); });
     }
   });
 }
@@ -114,8 +116,8 @@ void Attempt::DecideAndRun(const Table* table) {
 
 void Attempt::Teach(Estimate& estimate, Way way) const {
   estimate.Learn(way, request_.Bytes(), kSetUp + outcome_.moving, outcome_.thread_rate);
-  if (facts().pages == Pages::kResident && !IsBrief(request_)) {
-    estimate.LearnCallersShare(outcome_.callers_share);
+  if (facts().pages == Pages::kResident) {
+    estimate.LearnCallersShare(outcome_.callers_share, IsBrief(request_));
   }
 }
 

@@ -8,18 +8,17 @@
 namespace cmt {
 
 // Tells the state of a copy's pages. Asking the kernel takes up to 1 µs, which shows in a run of
-// small copies, so there a resident one vouches for the next few. A wrong guess costs only speed.
+// small uploads, so there a resident source vouches for the next few. A wrong guess costs only
+// speed. Destinations are too often untouched for that.
 class PageWatch {
  public:
+  static constexpr size_t kLargestGuess = kMiB;
   static constexpr int kGuesses = 7;
 
-  // Untouched destinations are common, and from this size on they need a plan of their own.
-  static constexpr size_t LargestGuess(Direction direction) {
-    return direction == Direction::kUpload ? kMiB : 128 * kKiB - 1;
-  }
-
   Pages StateOf(const Range& range, Direction direction, bool may_guess) {
-    if (!may_guess || range.Bytes() > LargestGuess(direction)) return StateOfPages(range);
+    if (!may_guess || direction != Direction::kUpload || range.Bytes() > kLargestGuess) {
+      return StateOfPages(range);
+    }
     const int left = guesses_left_.load(std::memory_order_relaxed);
     const Pages pages = left > 0 ? Pages::kResident : StateOfPages(range);
     if (pages == Pages::kResident) {

@@ -27,14 +27,16 @@ constexpr float kSuspectGain = 2;
 
 // So many more copies that the caller did mostly alone than not, and staging stands down.
 constexpr double kUnaidedShare = 0.7;
-constexpr int kUnaidedCopies = 3;
+constexpr float kUnaidedCopies = 3;
+constexpr float kWeightOfBriefCopy = 0.25F;  // Four of them are over before a worker wakes.
 
 // A rest hides its copies from us. It counts as this many, so that trials still come due.
 constexpr uint64_t kCopiesInRest = 10;
 
 // After a pause or a change of way, so many copies find the slots cold or the workers asleep.
+// All sizes of one estimate must agree on it, or a trial would be due for only some of them.
 int CopiesToSettle(size_t bytes) {
-  return static_cast<int>(std::clamp<size_t>(4 * kMiB / bytes, 1, 4));
+  return static_cast<int>(std::clamp<size_t>(4 * kMiB / std::bit_floor(bytes), 1, 4));
 }
 
 }  // namespace
@@ -128,9 +130,10 @@ void Estimate::Learn(Way way, size_t bytes, Duration time, double thread_rate) {
 
 void Estimate::NoteRest() { copies_.fetch_add(kCopiesInRest, kRelaxed); }
 
-void Estimate::LearnCallersShare(double share) {
-  const int step = share > kUnaidedShare ? 1 : -1;
-  copies_unaided_.store(std::clamp(copies_unaided_.load(kRelaxed) + step, 0, kUnaidedCopies + 1),
+void Estimate::LearnCallersShare(double share, bool brief) {
+  const float weight = brief ? kWeightOfBriefCopy : 1;
+  const float step = share > kUnaidedShare ? weight : -1;
+  copies_unaided_.store(std::clamp(copies_unaided_.load(kRelaxed) + step, 0.0F, kUnaidedCopies + 1),
                         kRelaxed);
 }
 

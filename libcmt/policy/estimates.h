@@ -36,7 +36,7 @@ class Estimate {
   void NoteRest();
 
   // A caller that moves most bytes itself has workers that get no CPU, and cannot beat the driver.
-  void LearnCallersShare(double share);
+  void LearnCallersShare(double share, bool brief = false);
 
   // Whether that has happened, and either a later trial or the driver's own time bears it out.
   bool IsSurelyUnaided() const;
@@ -68,7 +68,7 @@ class Estimate {
   std::atomic<uint64_t> copies_ = 0;
   std::atomic<uint64_t> last_trial_ = 0;  // A value of `copies_`.
   std::atomic<uint64_t> settled_at_ = 0;  // Likewise.
-  std::atomic<int> copies_unaided_ = 0;
+  std::atomic<float> copies_unaided_ = 0;
   std::atomic<Way> last_way_ = Way::kDriver;
 };
 

@@ -5,11 +5,11 @@
 namespace cmt {
 namespace {
 
-// Half of a small copy, so that the workers drain while the rest arrives.
-size_t FirstChunk(const Transfer& transfer) {
-  const size_t bytes = transfer.Bytes();
-  const size_t wanted = IsOneChunkDownload(transfer) ? bytes : RoundUp(bytes / 2, kPage);
-  return std::min({wanted, 2 * kSmallestChunk, transfer.plan.chunk});
+// Half of the copy, so that the workers drain while the rest arrives, unless a second transfer
+// would cost more than that saves.
+size_t FirstChunk(size_t bytes, size_t largest) {
+  const size_t wanted = bytes < kSmallestChunk ? bytes : RoundUp(bytes / 2, kPage);
+  return std::min({wanted, 2 * kSmallestChunk, largest});
 }
 
 // Chunks start small, so that the workers start soon. They end small, since nothing overlaps the
@@ -24,7 +24,7 @@ void Receive(const Transfer& transfer, Pipeline& pipeline) {
   const size_t bytes = transfer.Bytes();
   Link& link = pipeline.link();
   // The link works on this while we wake the workers.
-  link.Send(FirstChunk(transfer));
+  link.Send(FirstChunk(bytes, transfer.plan.chunk));
   Mover mover(transfer, pipeline.lease(), 0, bytes);
   while (pipeline.Check(mover) && mover.Moved() < bytes) {
     mover.AllowUpTo(link.arrived());

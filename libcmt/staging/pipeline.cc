@@ -12,9 +12,6 @@ constexpr Duration kStandstill = 10ms;
 // Longer than a worker takes over a piece of resident memory.
 constexpr Duration kStall = 200us;
 
-// About what one of the smallest chunks takes from the call to its arrival.
-constexpr Duration kOneChunk = 12us;
-
 constexpr int kFewestSlots = Pool::kFewestSlots;
 static_assert(kFewestSlots * kSlotBytes >= kAsyncWindow, "a small async upload must never wait");
 
@@ -30,7 +27,6 @@ void Pipeline::LookAtEarlierWork() {
   transfer_.pool.Reclaim();
   // A small upload that follows another waits for nothing, and its first chunk will tell as much.
   if (transfer_.IsSmallAsyncUpload() && transfer_.pool.IsDraining()) return;
-  if (IsOneChunkDownload(transfer_)) return;  // Likewise, and it waits for nothing else.
   link_.MarkStream();
   Poll();
 }
@@ -93,10 +89,7 @@ bool Pipeline::WaitUntil(const Done& done) {
 bool Pipeline::Poll() {
   const bool reached = link_.StreamReached();
   if (!link_.Poll()) return false;
-  // Waiting for earlier work is no part of the copy's time. Small async uploads never wait.
-  if (!reached && !transfer_.IsSmallAsyncUpload()) {
-    start_ = std::max(start_, Now() - (IsOneChunkDownload(transfer_) ? kOneChunk : 0us));
-  }
+  if (!reached && !transfer_.IsSmallAsyncUpload()) start_ = Now();  // Those never wait.
   waiter_.NoteProgress();
   return true;
 }

@@ -11,10 +11,6 @@ namespace cmt {
 // Each transfer leaves the link idle for 1 to 3 µs, the time of about 128 KiB.
 inline constexpr size_t kSmallestChunk = 256 * kKiB;
 
-inline bool IsOneChunkDownload(const Transfer& transfer) {
-  return transfer.direction == Direction::kDownload && transfer.Bytes() < kSmallestChunk;
-}
-
 // What uploads and downloads share. A step that returns false has failed the copy.
 class Pipeline : Immovable {
  public:

@@ -18,11 +18,10 @@ size_t NextChunk(const Transfer& transfer, const Link& link, Mover& mover, size_
   const size_t stop = link.sent() < must_arrive ? std::min(must_arrive, end) : end;
   // Many small chunks behind a busy stream would fill the driver's queue, and so make us wait.
   const size_t largest = link.StreamReached() ? mover.largest_chunk() : kAsyncWindow;
-  // Chunks that are out of step with the ring would be cut in two at every lap.
-  const size_t most = std::min(stop - link.sent(), largest - link.sent() % largest);
+  const size_t most = std::min(stop - link.sent(), largest);
   const size_t ready = std::min(mover.Moved() - link.sent(), most);
   const size_t in_hand = link.StreamReached() ? link.OnTheirWay() : kAsyncWindow;
-  const size_t worthwhile = std::min(std::max(in_hand / 2, kSmallestChunk), most);
+  const size_t worthwhile = std::min(std::max(in_hand / 8 * 7, kSmallestChunk), most);
   return ready >= worthwhile ? ready : 0;
 }
 

@@ -144,7 +144,7 @@ TEST_CASE_METHOD(Simulated, "A copy that finds the board full is given up", "[en
   CHECK(pool.SlotsInUse() == 0);
 }
 
-TEST_CASE_METHOD(Simulated, "Brief uploads rest when they queue for the stream", "[engine]") {
+TEST_CASE_METHOD(Simulated, "The smallest uploads rest when they queue up", "[engine]") {
   driver.cuEventQuery = [](CUevent) { return CUDA_ERROR_NOT_READY; };
   const bool adapt = GENERATE(false, true);
   Engine engine(driver, {.system = machine.With(), .cpus = 2}, {.adapt = adapt}, counters);
@@ -166,25 +166,8 @@ TEST_CASE_METHOD(Simulated, "Brief uploads rest when they queue for the stream",
   REQUIRE(cuCtxSynchronize() == CUDA_SUCCESS);
 }
 
-TEST_CASE_METHOD(Simulated, "An upload's chunks keep in step with its ring", "[engine]") {
-  static std::vector<size_t> chunks;
-  chunks.clear();
-  driver.cuMemcpyHtoDAsync = [](CUdeviceptr to, const void* from, size_t bytes, CUstream stream) {
-    chunks.push_back(bytes);
-    return cuMemcpyHtoDAsync(to, from, bytes, stream);
-  };
-  Engine engine(driver, {.system = machine.With(), .cpus = 1}, {}, counters);
-  const Table table = {{.plan = Plan{.slots = 8, .chunk = kMiB}}};
-  Upload(engine, &table);
-  size_t sent = 0;
-  for (const size_t chunk : chunks) {
-    CHECK(sent % kMiB + chunk <= kMiB);
-    sent += chunk;
-  }
-  CHECK(sent == 16 * kMiB);
-}
-
-TEST_CASE("A resident small copy vouches for the next few, and no others", "[engine]") {
+TEST_CASE("A small upload from resident pages vouches for the next few, and no others",
+          "[engine]") {
   std::byte* const memory = MapHugePages(4 * kMiB, std::nullopt);
   REQUIRE(memory != nullptr);
   const auto base = reinterpret_cast<uintptr_t>(memory);

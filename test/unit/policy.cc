@@ -41,12 +41,13 @@ std::string Verdict(const Decision& decision) {
 
 TEST_CASE("The screen stops small and irregular copies", "[decide]") {
   using enum Side;
+  const size_t up = SmallestStaged(kUpload), down = SmallestStaged(kDownload);
   CHECK(Screen(CopyOf(kDevice, kHost, 0)) == Reason::kSmall);
-  CHECK(Screen(CopyOf(kDevice, kHost, kSmallestStaged - 1)) == Reason::kSmall);
-  CHECK(!Screen(CopyOf(kDevice, kHost, kSmallestStaged)));
-  CHECK(Screen(CopyOf(kHost, kDevice, kSmallestStaged - 1)) == Reason::kSmall);
-  CHECK(!Screen(CopyOf(kHost, kDevice, kSmallestStaged)));
-  CHECK(!Screen(CopyOf(kEither, kEither, kSmallestStaged)));
+  CHECK(Screen(CopyOf(kDevice, kHost, up - 1)) == Reason::kSmall);
+  CHECK(!Screen(CopyOf(kDevice, kHost, up)));
+  CHECK(Screen(CopyOf(kHost, kDevice, down - 1)) == Reason::kSmall);
+  CHECK(!Screen(CopyOf(kHost, kDevice, down)));
+  CHECK(!Screen(CopyOf(kEither, kEither, std::min(up, down))));
   CHECK(Screen(CopyOf(kIrregular, kHost, kGiB)) == Reason::kShape);
   CHECK(Screen(CopyOf(kHost, kIrregular, kGiB)) == Reason::kShape);
 }
@@ -286,6 +287,25 @@ TEST_CASE("Small copies keep their stores while the workers wake", "[estimates]"
   }
   for (int copy = 0; copy < 4; ++copy) program.Learn(Way::kTable, 5);
   CHECK(program.estimate.Cheapest() == Way::kTable);
+}
+
+TEST_CASE("Trials stay rare when sizes alternate within a doubling", "[estimates]") {
+  const size_t small = GENERATE(kMiB, 2 * kMiB);
+  Program program;
+  int by_table = 0;
+  for (int copy = 0; copy < 2000; ++copy) {
+    program.bytes = copy % 2 == 0 ? small : small * 3 / 2;
+    by_table += program.Copy(1)[Way::kTable];
+  }
+  CHECK(by_table > 1800);
+}
+
+TEST_CASE("Brief copies stand down only after the workers have had time to wake", "[estimates]") {
+  Estimate estimate;
+  for (int copy = 1; copy <= 12; ++copy) {
+    estimate.LearnCallersShare(1, true);
+    CHECK((estimate.Cheapest() == Way::kDriver) == (copy == 12));
+  }
 }
 
 TEST_CASE("Rests bring the next trial nearer", "[estimates]") {

@@ -23,7 +23,7 @@ bool WorkersAreAsleep() {
 class Pieces final : public Task, public HostSide {
  public:
   void RunPiece(size_t /*piece*/) override {
-    if (gettid() != getpid()) ++taken_by_workers;
+    ++(gettid() == getpid() ? taken_by_caller : taken_by_workers);
     held.wait(true);
   }
 
@@ -36,6 +36,7 @@ class Pieces final : public Task, public HostSide {
   }
 
   std::atomic<bool> held = false;
+  std::atomic<int> taken_by_caller = 0;
   std::atomic<int> taken_by_workers = 0;
 };
 
@@ -179,9 +180,10 @@ TEST_CASE_METHOD(Paced, "Workers stay while the threads are mostly at work", "[p
   mover.AllowUpTo(3 * kPlan.piece);
   REQUIRE(Eventually([&] { return pieces.taken_by_workers == 2; }));
   {
-    // The last piece is ours, and takes twice as long as all that came before it.
-    const std::jthread timer([this, nap = 2 * (Now() - made) + 50ms] {
-      std::this_thread::sleep_for(nap);
+    // The last piece is ours, and takes longer than all that came before it.
+    const std::jthread timer([this] {
+      while (pieces.taken_by_caller == 0) std::this_thread::yield();
+      std::this_thread::sleep_for(Now() - made + 500ms);
       pieces.LetGo();
     });
     REQUIRE(mover.Help());
