@@ -117,7 +117,7 @@ void Attempt::DecideAndRun(const Table* table) {
 void Attempt::Teach(Estimate& estimate, Way way) const {
   estimate.Learn(way, request_.Bytes(), kSetUp + outcome_.moving, outcome_.thread_rate);
   if (facts().pages == Pages::kResident) {
-    estimate.LearnCallersShare(outcome_.callers_share, IsBrief(request_));
+    estimate.LearnCallersShare(outcome_.callers_share, outcome_.moving);
   }
 }
 

@@ -14,6 +14,9 @@ constexpr size_t kShortRow = kKiB;
 // how a loop suits the link. It may try only the demoting loop, which suits the link best.
 constexpr size_t kSmallestTellingAsyncUpload = 8 * kMiB;
 
+// Under this size, asking the driver about a copy takes about a tenth of the copy's time.
+constexpr size_t kSmallestWorthAsking = 256 * kKiB;
+
 // The rings of all callers should fit the shared cache together.
 constexpr int kSlotsAmongOthers = 6;
 
@@ -84,7 +87,8 @@ Decision Decide(const Request& request, const Facts& facts, const Table& table,
   const Way way = estimate.Choose(trials, request.Bytes());
   const std::optional<Way> timed = facts.alone ? std::optional(way) : std::nullopt;
   if (way == Way::kDriver) {
-    const bool settled = IsBrief(request) ? estimate.Cheapest() == way : estimate.IsSurelyUnaided();
+    const bool settled = request.Bytes() < kSmallestWorthAsking ? estimate.Cheapest() == way
+                                                                : estimate.IsSurelyUnaided();
     // Outside a run, workers may merely be slow to wake.
     return {Reason::kSlower, timed, facts.in_a_run && settled};
   }

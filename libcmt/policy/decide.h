@@ -23,10 +23,6 @@ inline bool IsIrregular(const Request& request) {
   return request.source.side == Side::kIrregular || request.destination.side == Side::kIrregular;
 }
 
-// Asking the driver about such a copy takes about a tenth of its time, and several are over before
-// a sleeping worker can come.
-inline bool IsBrief(const Request& request) { return request.Bytes() < 256 * kKiB; }
-
 // What the request alone rules out. Most copies end here, without a question to the driver.
 inline std::optional<Reason> Screen(const Request& request) {
   if (IsIrregular(request)) return Reason::kShape;

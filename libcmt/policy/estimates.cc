@@ -25,10 +25,14 @@ constexpr float kLongestTrialInterval = 1000;
 // them together are no better than that.
 constexpr float kSuspectGain = 2;
 
-// So many more copies that the caller did mostly alone than not, and staging stands down.
+// A copy of which the caller moved more than this share counts against staging, up to twice, and
+// any other for it. On busy CPUs the two alternate, since a worker that has run must then wait.
 constexpr double kUnaidedShare = 0.7;
-constexpr float kUnaidedCopies = 3;
-constexpr float kWeightOfBriefCopy = 0.25F;  // Four of them are over before a worker wakes.
+constexpr double kSharePerCount = 0.15;
+constexpr double kUnaidedCopies = 3;  // At this count, staging stands down.
+
+// A shorter copy counts less against it: the workers may only have been waking.
+constexpr Duration kTellingTime = 400us;
 
 // A rest hides its copies from us. It counts as this many, so that trials still come due.
 constexpr uint64_t kCopiesInRest = 10;
@@ -41,15 +45,14 @@ int CopiesToSettle(size_t bytes) {
 
 }  // namespace
 
-void Estimate::Cost::Add(float sample, size_t bytes, bool is_trial) {
+void Estimate::Cost::Add(float sample, size_t bytes, float hopeful_below) {
   const float mean = Get();
   const uint32_t samples = samples_.load(kRelaxed);
   if (samples < kFirstSamples) {  // The first copies also pay for cold caches and new threads.
     mean_.store(samples == 0 ? sample : std::min(mean, sample), kRelaxed);
     samples_.store(samples + 1, kRelaxed);
   } else {
-    // Trials are too rare to wear down a mean that a stall has raised.
-    const float weight = sample < (is_trial ? mean : mean / 2) ? 0.5F : 0.125F;
+    const float weight = sample < hopeful_below * mean ? 0.5F : 0.125F;
     const float largest_rise = mean / static_cast<float>(CopiesToSettle(bytes));
     mean_.store(mean + weight * std::min(sample - mean, largest_rise), kRelaxed);
   }
@@ -120,20 +123,27 @@ void Estimate::Learn(Way way, size_t bytes, Duration time, double thread_rate) {
     settled_at_.store(copies + CopiesToSettle(bytes), kRelaxed);
   }
   if (copies < settled_at_.load(kRelaxed) || time <= Duration::zero()) return;
-  const bool is_trial = Of(Way::kTable).cost.IsKnown() && way != Cheapest();
-  if (is_trial) last_trial_.store(copies, kRelaxed);
+  const Way cheapest = Cheapest();
+  float hopeful_below = 0;
+  if (Of(Way::kTable).cost.IsKnown() && way != cheapest) {
+    last_trial_.store(copies, kRelaxed);
+    // Trials are too rare to wear down a mean that a stall has raised. But on busy CPUs, one good
+    // copy is mostly luck.
+    hopeful_below = cheapest == Way::kDriver ? 0.5F : 1;
+  }
   Record& record = ways_[static_cast<size_t>(way)];
-  record.cost.Add(static_cast<float>(Seconds(time) / static_cast<double>(bytes)), bytes, is_trial);
+  record.cost.Add(static_cast<float>(Seconds(time) / static_cast<double>(bytes)), bytes,
+                  hopeful_below);
   record.last_sample.store(copies, kRelaxed);
-  if (thread_rate > 0) one_thread_.Add(static_cast<float>(1 / thread_rate), bytes, false);
+  if (thread_rate > 0) one_thread_.Add(static_cast<float>(1 / thread_rate), bytes, 0);
 }
 
 void Estimate::NoteRest() { copies_.fetch_add(kCopiesInRest, kRelaxed); }
 
-void Estimate::LearnCallersShare(double share, bool brief) {
-  const float weight = brief ? kWeightOfBriefCopy : 1;
-  const float step = share > kUnaidedShare ? weight : -1;
-  copies_unaided_.store(std::clamp(copies_unaided_.load(kRelaxed) + step, 0.0F, kUnaidedCopies + 1),
+void Estimate::LearnCallersShare(double share, Duration time) {
+  double step = std::clamp((share - kUnaidedShare) / kSharePerCount, -1.0, 2.0);
+  if (step > 0) step *= std::min(Seconds(time) / Seconds(kTellingTime), 1.0);
+  copies_unaided_.store(std::clamp(copies_unaided_.load(kRelaxed) + step, 0.0, kUnaidedCopies + 1),
                         kRelaxed);
 }
 

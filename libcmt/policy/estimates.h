@@ -36,7 +36,7 @@ class Estimate {
   void NoteRest();
 
   // A caller that moves most bytes itself has workers that get no CPU, and cannot beat the driver.
-  void LearnCallersShare(double share, bool brief = false);
+  void LearnCallersShare(double share, Duration time);
 
   // Whether that has happened, and either a later trial or the driver's own time bears it out.
   bool IsSurelyUnaided() const;
@@ -45,7 +45,8 @@ class Estimate {
   // A running mean of seconds per byte, which one stall cannot throw far.
   class Cost {
    public:
-    void Add(float sample, size_t bytes, bool is_trial);
+    // A sample under `hopeful_below` times the mean weighs more.
+    void Add(float sample, size_t bytes, float hopeful_below);
     float Get() const { return mean_.load(std::memory_order_relaxed); }
     bool IsKnown() const { return samples_.load(std::memory_order_relaxed) > 0; }
 
@@ -68,7 +69,7 @@ class Estimate {
   std::atomic<uint64_t> copies_ = 0;
   std::atomic<uint64_t> last_trial_ = 0;  // A value of `copies_`.
   std::atomic<uint64_t> settled_at_ = 0;  // Likewise.
-  std::atomic<float> copies_unaided_ = 0;
+  std::atomic<double> copies_unaided_ = 0;
   std::atomic<Way> last_way_ = Way::kDriver;
 };
 

@@ -148,7 +148,7 @@ struct Program {
       const Way way = estimate.Choose(FirstBits(6), bytes);
       const double jitter = 1 + noise * (static_cast<double>(random() % 2001) / 1000 - 1);
       Learn(way, milliseconds[way] * jitter);
-      if (way != Way::kDriver) estimate.LearnCallersShare(callers_share);
+      if (way != Way::kDriver) estimate.LearnCallersShare(callers_share, 1ms);
       ++taken[way];
     }
     return taken;
@@ -233,12 +233,12 @@ TEST_CASE("For a large copy, a decision lasts only in a run, and for want of CPU
   Estimate& estimate = estimates->For(request, facts);
   for (int copy = 0; copy < 3; ++copy) {
     estimate.Learn(Way::kTable, request.Bytes(), 1ms, 0);
-    estimate.LearnCallersShare(1);
   }
+  for (const double share : {1.0, 1.0, 0.1}) estimate.LearnCallersShare(share, 1ms);
   CHECK(Verdict(decide()) == "slower");
   CHECK(!decide().lasting);
   if (GENERATE(false, true)) {
-    estimate.LearnCallersShare(1);
+    estimate.LearnCallersShare(1, 1ms);
   } else {
     for (int copy = 0; copy < 2; ++copy) estimate.Learn(Way::kDriver, request.Bytes(), 500us, 0);
   }
@@ -300,12 +300,15 @@ TEST_CASE("Trials stay rare when sizes alternate within a doubling", "[estimates
   CHECK(by_table > 1800);
 }
 
-TEST_CASE("Brief copies stand down only after the workers have had time to wake", "[estimates]") {
-  Estimate estimate;
-  for (int copy = 1; copy <= 12; ++copy) {
-    estimate.LearnCallersShare(1, true);
-    CHECK((estimate.Cheapest() == Way::kDriver) == (copy == 12));
-  }
+TEST_CASE("Staging stands down for busy CPUs, but not for few or sleepy ones", "[estimates]") {
+  const auto stands_down = [](std::initializer_list<double> shares, Duration time) {
+    Estimate estimate;
+    for (const double share : shares) estimate.LearnCallersShare(share, time);
+    return estimate.Cheapest() == Way::kDriver;
+  };
+  CHECK(stands_down({1, 0.5, 1, 0.4, 1, 0.5}, 2ms));
+  CHECK(!stands_down({0.5, 0.6, 1, 0.5, 0.6, 0.5}, 2ms));
+  CHECK(!stands_down({1, 1, 1, 1, 1, 1}, 40us));
 }
 
 TEST_CASE("Rests bring the next trial nearer", "[estimates]") {
