@@ -31,6 +31,7 @@ engine_library = static_library(
   'base/settings.cc',
   'base/text.cc',
   'host/cgroup.cc',
+  'host/cpu_meter.cc',
   'host/cpu_set.cc',
   'host/folder.cc',
   'host/hardware.cc',

@@ -83,6 +83,7 @@ void Attempt::DecideAndRun(const Table* table) {
   survey_.facts.pages = parts_.page_watch.StateOf(range, direction, adapt && facts().in_a_run);
   survey_.facts.threads = parts_.workers.threads();
   survey_.facts.alone = parts_.gate.Copies() == 1;
+  survey_.facts.cpus_full = parts_.cpu_meter.full();
 
   Gpu& gpu = *survey_.gpu;
   const Decision decision =
@@ -91,6 +92,7 @@ void Attempt::DecideAndRun(const Table* table) {
   if (const auto* reason = std::get_if<Reason>(&decision.action)) {
     outcome_.failure = *reason;
     awaits_drivers_time_ = estimate;
+    if (*reason == Reason::kSlower) parts_.cpu_meter.Read();
     if (decision.lasting) shortcut().Rest(request_);
     if (decision.lasting && estimate != nullptr) estimate->NoteRest();
     return;

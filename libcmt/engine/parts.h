@@ -9,6 +9,7 @@
 #include "libcmt/engine/gpus.h"
 #include "libcmt/engine/page_watch.h"
 #include "libcmt/engine/shortcut.h"
+#include "libcmt/host/cpu_meter.h"
 #include "libcmt/host/topology.h"
 #include "libcmt/staging/gate.h"
 #include "libcmt/staging/pools.h"
@@ -29,6 +30,7 @@ struct Parts {
   Shortcut first_shortcut{};
   std::atomic<Shortcut*> shortcut = &first_shortcut;
 
+  CpuMeter cpu_meter{topology.cpus};  // Read only when a copy is forwarded as `slower`.
   PageWatch page_watch{};
   Gpus gpus{driver, topology, settings};
   Gate gate{};

@@ -81,16 +81,18 @@ Decision Decide(const Request& request, const Facts& facts, const Table& table,
   plan.paced = resident;
   if (short_rows) return {plan};
 
+  const Estimate& estimate = estimates->For(request, facts);
+  // Workers would take CPU time from the program, and trials would only tell the same again.
+  const bool hopeless = facts.cpus_full && estimate.GainsLittle();
   // A copy that shares the link with others says little about any way.
   const Ways trials = facts.alone ? OpenWays(request, facts, plan.loop) : 0;
-  const Estimate& estimate = estimates->For(request, facts);
-  const Way way = estimate.Choose(trials, request.Bytes());
+  const Way way = hopeless ? Way::kDriver : estimate.Choose(trials, request.Bytes());
   const std::optional<Way> timed = facts.alone ? std::optional(way) : std::nullopt;
   if (way == Way::kDriver) {
     const bool settled = request.Bytes() < kSmallestWorthAsking ? estimate.Cheapest() == way
                                                                 : estimate.IsSurelyUnaided();
     // Outside a run, workers may merely be slow to wake.
-    return {Reason::kSlower, timed, facts.in_a_run && settled};
+    return {Reason::kSlower, timed, facts.in_a_run && (settled || hopeless)};
   }
   if (way != Way::kTable) plan.loop = BestLoop(StoresOf(way));
   if (!facts.alone && resident) ShareTheCache(plan, facts.direction);

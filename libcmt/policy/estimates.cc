@@ -12,6 +12,8 @@ constexpr auto kRelaxed = std::memory_order_relaxed;
 constexpr float kOtherStoresMargin = 1.03F;
 constexpr float kDriverMargin = 1.05F;
 
+constexpr float kLittleGain = 1.1F;
+
 constexpr uint32_t kFirstSamples = 3;
 constexpr uint64_t kCopiesBetweenTrials = 10;  // For each copy that a trial takes to settle.
 
@@ -79,6 +81,13 @@ Way Estimate::Cheapest() const {
     }
   }
   return cheapest;
+}
+
+bool Estimate::GainsLittle() const {
+  const Way cheapest = Cheapest();
+  const Cost& driver = Of(Way::kDriver).cost;
+  return cheapest == Way::kDriver ||
+         (driver.IsKnown() && driver.Get() < kLittleGain * Of(cheapest).cost.Get());
 }
 
 bool Estimate::IsDue(Way way, Way cheapest, size_t bytes) const {

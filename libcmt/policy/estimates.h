@@ -26,6 +26,9 @@ class Estimate {
  public:
   Way Cheapest() const;
 
+  // Whether staging has proved hardly faster than the driver, or slower.
+  bool GainsLittle() const;
+
   // The cheapest way so far, unless one of `trials` is due to be tried.
   Way Choose(Ways trials, size_t bytes) const;
 

@@ -24,6 +24,7 @@ struct Facts {
   Pages pages = Pages::kResident;
   int threads = kMaxThreads;  // That this process may use.
   bool alone = false;         // No other thread is in a staged copy.
+  bool cpus_full = false;     // The process kept them all busy, at the last reading.
   bool in_a_run = false;      // The last copy ended so recently that workers would still be awake.
 };
 

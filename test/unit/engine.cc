@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "libcmt/engine/page_watch.h"
+#include "libcmt/host/cpu_meter.h"
 #include "libcmt/staging/faults.h"
 #include "libcmt/staging/lease.h"
 #include "libcmt/staging/transfer.h"
@@ -164,6 +165,22 @@ TEST_CASE_METHOD(Simulated, "The smallest uploads rest when they queue up", "[en
   CHECK((counters.staged.copies.Get() < 10) == adapt);  // Before any trial of the driver.
   CHECK((rested.Get() > 0) == adapt);
   REQUIRE(cuCtxSynchronize() == CUDA_SUCCESS);
+}
+
+TEST_CASE("The meter weighs the process's CPU time against its CPUs", "[engine]") {
+  const auto is_full = [](int cpus, Duration nap) {
+    CpuMeter meter(cpus);
+    meter.Read();
+    CHECK(!meter.full());
+    for (const Time start = Now(); Now() - start <= CpuMeter::kShortestSpan;) {
+      std::this_thread::sleep_for(nap);
+    }
+    meter.Read();
+    return meter.full();
+  };
+  CHECK(is_full(0, 0ms));  // Beside other tests, we may never get all of a real CPU.
+  CHECK(!is_full(2, 0ms));
+  CHECK(!is_full(1, 20ms));
 }
 
 TEST_CASE("A small upload from resident pages vouches for the next few, and no others",

@@ -311,6 +311,24 @@ TEST_CASE("Staging stands down for busy CPUs, but not for few or sleepy ones", "
   CHECK(!stands_down({1, 1, 1, 1, 1, 1}, 40us));
 }
 
+TEST_CASE("Staging must gain clearly while the process fills its CPUs", "[estimates]") {
+  const auto estimates = std::make_unique<Estimates>();
+  const Request request = UploadOf(16 * kMiB);
+  Facts facts = Favourable();
+  facts.in_a_run = facts.cpus_full = true;
+  const auto decide = [&] { return Decide(request, facts, DefaultTable(), estimates.get()); };
+  Estimate& estimate = estimates->For(request, facts);
+  for (int copy = 0; copy < 3; ++copy) estimate.Learn(Way::kTable, request.Bytes(), 2ms, 0);
+  CHECK(Verdict(decide()) == "staged");
+
+  const Duration drivers = GENERATE(1000us, 2100us, 3000us);
+  for (int copy = 0; copy < 1000; ++copy) estimate.Learn(Way::kDriver, request.Bytes(), drivers, 0);
+  CHECK(Verdict(decide()) == (drivers == 3000us ? "staged" : "slower"));
+  CHECK(decide().lasting == (drivers != 3000us));
+  facts.cpus_full = false;
+  CHECK(Verdict(decide()) == "staged");
+}
+
 TEST_CASE("Rests bring the next trial nearer", "[estimates]") {
   Program program = {.callers_share = 1};
   program.Copy(6);
