@@ -164,7 +164,7 @@ struct Program {
                                         {Way::kMixed, 1.3},     {Way::kDriver, 5.0}};
   double one_thread = 5;  // The milliseconds that a copy would take on one of our threads.
   double callers_share = 0.1;
-  size_t bytes = 16 * kMiB;
+  size_t bytes = kMiB;
   double noise = 0;
   unsigned seed = 1;
   std::minstd_rand random{seed};
@@ -176,7 +176,7 @@ TEST_CASE("The best stores are found through noise", "[estimates]") {
   Program program = {
       .bytes = GENERATE(kMiB, 16 * kMiB), .noise = 0.2, .seed = GENERATE(1U, 2U, 3U, 4U, 5U)};
   program.milliseconds[best] = 0.75;
-  program.Copy(500);
+  program.Copy(300);
   CHECK(program.Copy(1000)[best] > 850);
 }
 
@@ -198,12 +198,28 @@ TEST_CASE("Trials are rare, and spare the driver while threads gain", "[estimate
 }
 
 TEST_CASE("Staging stands down when the driver is faster, and comes back", "[estimates]") {
-  Program program = {.noise = 0.05};
+  Program program = {.bytes = 16 * kMiB, .noise = 0.05};
   program.Copy(200);
   const auto quiet = program.milliseconds;
   for (auto& [way, time] : program.milliseconds) time *= way == Way::kDriver ? 1 : 8;
   program.Copy(300);
   CHECK(program.Copy(1000)[Way::kDriver] > 900);
+
+  program.milliseconds = quiet;
+  program.Copy(300);
+  CHECK(program.Copy(1000)[Way::kDriver] < 20);
+  program.Copy(3000);
+  CHECK(program.Copy(1000)[Way::kTable] > 900);
+}
+
+// Their cost rises in small steps, and each loop's must rise in turn.
+TEST_CASE("Small copies stand down too, but later and with more trials", "[estimates]") {
+  Program program = {.noise = 0.05};
+  program.Copy(200);
+  const auto quiet = program.milliseconds;
+  for (auto& [way, time] : program.milliseconds) time *= way == Way::kDriver ? 1 : 8;
+  program.Copy(1300);
+  CHECK(program.Copy(1000)[Way::kDriver] > 850);
 
   program.milliseconds = quiet;
   program.Copy(300);
@@ -280,7 +296,7 @@ TEST_CASE("One stall changes nothing", "[estimates]") {
 }
 
 TEST_CASE("Small copies keep their stores while the workers wake", "[estimates]") {
-  Program program = {.bytes = kMiB};
+  Program program;
   program.milliseconds[Way::kMixed] = 1.15;
   program.Copy(500);
   while (program.Copy(5)[Way::kTable] < 5) {
@@ -330,7 +346,7 @@ TEST_CASE("Staging must gain clearly while the process fills its CPUs", "[estima
 }
 
 TEST_CASE("Rests bring the next trial nearer", "[estimates]") {
-  Program program = {.callers_share = 1};
+  Program program = {.callers_share = 1, .bytes = 16 * kMiB};
   program.Copy(6);
   const auto choice = [&] { return program.estimate.Choose(FirstBits(6), program.bytes); };
   CHECK(choice() == Way::kDriver);
