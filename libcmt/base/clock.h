@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <ctime>
 
 namespace cmt {
 
@@ -13,5 +14,12 @@ using std::chrono_literals::operator""s;   // NOLINT(misc-unused-using-decls)
 
 inline Time Now() { return Clock::now(); }
 inline double Seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
+
+// What all threads of the process have used so far.
+inline Duration CpuTime() {
+  timespec used = {};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+}
 
 }  // namespace cmt

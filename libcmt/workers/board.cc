@@ -28,6 +28,7 @@ size_t Posting::Finished() {
 }
 
 void Posting::Withdraw() {
+  if (IsSettled()) return;  // That spares us the line that workers fight over.
   const uint64_t released = released_.load(std::memory_order_relaxed);
   for (uint64_t ticket = claimed_.exchange(released); ticket < released; ++ticket) {
     MarkFinished(ticket);

@@ -112,7 +112,7 @@ Job::Job(const Job& first, Task& task)
 
 Job::~Job() {
   if (!ok()) return;
-  if (!posting_->IsSettled()) posting_->Withdraw();
+  posting_->Withdraw();
   while (!posting_->IsSettled()) std::this_thread::sleep_for(10us);
   if (helpers_ > 0) workers_.demand_ -= helpers_;
   if (second_) --workers_.second_jobs_;

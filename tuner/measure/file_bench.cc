@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <cstring>
-#include <ctime>
 #include <random>
 #include <thread>
 
@@ -169,11 +168,11 @@ class FileBench {
   absl::Status Time(Source source, Loader& loader) const {
     if (source == Source::kDisk) CMT_RETURN_IF_ERROR(Prepare(source));
     const int64_t staged_before = rig_.libraries().counter("staged_bytes");
-    const std::clock_t cpu_before = std::clock();
+    const Duration cpu_before = CpuTime();
     const auto start = Now();
     CMT_RETURN_IF_ERROR(loader.load());
     loader.series.seconds.push_back(Seconds(Now() - start));
-    loader.series.cpu_seconds += static_cast<double>(std::clock() - cpu_before) / CLOCKS_PER_SEC;
+    loader.series.cpu_seconds += Seconds(CpuTime() - cpu_before);
     loader.staged_bytes += rig_.libraries().counter("staged_bytes") - staged_before;
     return absl::OkStatus();
   }

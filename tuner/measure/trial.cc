@@ -4,15 +4,12 @@
 
 #include <atomic>
 #include <cstring>
-#include <ctime>
 #include <thread>
 
 #include "tuner/store/sizes.h"
 
 namespace cmt {
 namespace {
-
-double ProcessCpuSeconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
 bool RowsAreEqual(const Order& order, const std::byte* other) {
   const size_t width = order.bytes / order.Rows();
@@ -91,13 +88,13 @@ absl::StatusOr<Sample> Trial::Perform(const Copier& copier, std::span<const Orde
   }
   while (absent > 1) std::this_thread::yield();
 
-  const double cpu_before = ProcessCpuSeconds();
+  const Duration cpu_before = CpuTime();
   std::this_thread::sleep_for(case_.pause);
   --absent;
   const auto start = Now();
   call(0);
   others.clear();
-  const Sample sample = {Seconds(Now() - start), ProcessCpuSeconds() - cpu_before};
+  const Sample sample = {Seconds(Now() - start), Seconds(CpuTime() - cpu_before)};
   CMT_RETURN_IF_ERROR(driver.Check(failure, "copy"));
   return sample;
 }
