@@ -63,6 +63,7 @@ struct Plan {
   Placement placement = Placement::kAnywhere;
   bool waits_for_io = false;  // If so, the CPUs do not limit the threads.
   bool paced = false;         // Whether workers may join and leave as the copy goes.
+  bool woven = false;         // See staging/weave.h. For downloads only.
 
   bool operator==(const Plan&) const = default;
 };

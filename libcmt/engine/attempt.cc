@@ -93,8 +93,9 @@ void Attempt::DecideAndRun(const Table* table) {
     outcome_.failure = *reason;
     awaits_drivers_time_ = estimate;
     if (*reason == Reason::kSlower) parts_.cpu_meter.Read();
-    if (decision.lasting) shortcut().Rest(request_);
-    if (decision.lasting && estimate != nullptr) estimate->NoteRest();
+    if (!decision.lasting) return;
+    shortcut().Rest(request_);
+    if (estimate != nullptr) estimate->NoteRest();
     return;
   }
 
@@ -103,7 +104,7 @@ void Attempt::DecideAndRun(const Table* table) {
     AdviseHugePages(range.base, range.Bytes());
   }
   const Plan& plan = std::get<Plan>(decision.action);
-  HostMemory host(direction, range, facts().pages, plan.loop);
+  HostMemory host(direction, range, facts().pages, plan);
   Run(host, plan);
 
   // Behind a busy stream, each copy must look after the slots of those before it, or wait for one.
@@ -149,8 +150,9 @@ void Attempt::Run(HostSide& host, const Plan& plan) {
       .trace = detail_,
   });
   parts_.counters.pinned_bytes.Set(parts_.pools.PinnedBytes());
-  Log(LogLevel::kDebug, "{} of {} bytes: {} threads, {}, {:.0f} us", Name(facts().direction),
-      request_.Bytes(), plan_.threads, Name(plan_.loop), Seconds(outcome_.moving) * 1e6);
+  Log(LogLevel::kDebug, "{} of {} bytes: {} threads, {}{}, {:.0f} us", Name(facts().direction),
+      request_.Bytes(), plan_.threads, Name(plan_.loop), plan_.woven ? ", woven" : "",
+      Seconds(outcome_.moving) * 1e6);
 }
 
 void Attempt::Verify() {

@@ -89,7 +89,8 @@ bool HostCopies::Split(const Range& to, std::byte* from) {
            kNoNewThreads);
   }
   const size_t piece = std::min(RoundDown(to.Bytes() / 64, kPage), kMaxPiece);
-  HostMemory host(Direction::kDownload, to, Pages::kResident, BestLoop(Stores::kStreaming));
+  HostMemory host(Direction::kDownload, to, Pages::kResident,
+                  {.loop = BestLoop(Stores::kStreaming)});
   return RunAll(parts_.workers, SplitCopy(host, {from, to.Bytes()}, piece), kNoNewThreads);
 }
 

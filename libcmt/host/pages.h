@@ -37,6 +37,12 @@ inline Pages StateOfPages(const Range& range) {
 void FaultForReading(uintptr_t address, size_t bytes);
 bool FaultForWriting(uintptr_t address, size_t bytes);  // False if the kernel would not.
 
+// Whether so many threads crowd under the page tables of so many bytes. Plain faults are faster
+// than FaultForWriting then, since they hold a table's lock for less time.
+inline bool MustSharePageTables(size_t bytes, int threads) {
+  return bytes < threads / 2 * kHugePage;
+}
+
 // Covers only the whole huge pages inside the range. The advice stays on the mapping.
 void AdviseHugePages(uintptr_t address, size_t bytes);
 

@@ -20,24 +20,39 @@ constexpr size_t kSmallestWorthAsking = 256 * kKiB;
 // The rings of all callers should fit the shared cache together.
 constexpr int kSlotsAmongOthers = 6;
 
+// Its pages must stay in a thread's own cache, and the ring must hold a few for each thread.
+constexpr size_t kLargestWovenPiece = 512 * kKiB;
+
 bool HasShortRows(const Request& request, const Facts& facts) {
   return request.Host(facts.direction).range.Simplified().width < kShortRow;
 }
 
 Ways OpenWays(const Request& request, const Facts& facts, Loop tables) {
+  const bool upload = facts.direction == Direction::kUpload;
+  const bool telling = !upload || !request.async || request.Bytes() >= kSmallestTellingAsyncUpload;
   Ways ways = WaysOf(Way::kTable) | WaysOf(Way::kDriver);
-  if (request.async && facts.direction == Direction::kUpload &&
-      request.Bytes() < kSmallestTellingAsyncUpload) {
-    const bool may_demote = !Demotes(tables) && CpuSupports(Loop::kAvx512Demoting);
-    return may_demote ? ways | WaysOf(Way::kDemoting) : ways;
-  }
+  if (!upload && facts.pages == Pages::kUntouched) ways |= WaysOf(Way::kWoven);
   Bits loops = Bit(static_cast<int>(tables));
   for (const Way way : {Way::kCached, Way::kStreaming, Way::kDemoting, Way::kMixed}) {
-    const Bits loop = Bit(static_cast<int>(BestLoop(StoresOf(way))));
-    if ((loops & loop) == 0) ways |= WaysOf(way);
-    loops |= loop;
+    const Loop loop = BestLoop(StoresOf(way));
+    if (!telling && (way != Way::kDemoting || !Demotes(loop) || Demotes(tables))) continue;
+    if ((loops & Bit(static_cast<int>(loop))) == 0) ways |= WaysOf(way);
+    loops |= Bit(static_cast<int>(loop));
   }
   return ways;
+}
+
+// The table's plan, done in a way that stages.
+Plan Varied(Plan plan, Way way, const Facts& facts) {
+  if (way == Way::kWoven) {
+    plan.woven = true;
+    plan.threads = std::min(plan.threads, facts.threads);
+    plan.piece = std::min(plan.piece, kLargestWovenPiece);
+    plan.loop = BestLoop(Stores::kCached);
+  } else if (way != Way::kTable) {
+    plan.loop = BestLoop(StoresOf(way));
+  }
+  return plan;
 }
 
 void ShareTheCache(Plan& plan, Direction direction) {
@@ -85,8 +100,8 @@ Decision Decide(const Request& request, const Facts& facts, const Table& table,
   // Workers would take CPU time from the program, and trials would only tell the same again.
   const bool hopeless = facts.cpus_full && estimate.GainsLittle();
   // A copy that shares the link with others says little about any way.
-  const Ways trials = facts.alone ? OpenWays(request, facts, plan.loop) : 0;
-  const Way way = hopeless ? Way::kDriver : estimate.Choose(trials, request.Bytes());
+  const Way way = hopeless ? Way::kDriver
+                           : estimate.Choose(facts.alone ? OpenWays(request, facts, plan.loop) : 0);
   const std::optional<Way> timed = facts.alone ? std::optional(way) : std::nullopt;
   if (way == Way::kDriver) {
     const bool settled = request.Bytes() < kSmallestWorthAsking ? estimate.Cheapest() == way
@@ -94,7 +109,7 @@ Decision Decide(const Request& request, const Facts& facts, const Table& table,
     // Outside a run, workers may merely be slow to wake.
     return {Reason::kSlower, timed, facts.in_a_run && (settled || hopeless)};
   }
-  if (way != Way::kTable) plan.loop = BestLoop(StoresOf(way));
+  plan = Varied(plan, way, facts);
   if (!facts.alone && resident) ShareTheCache(plan, facts.direction);
   return {plan, timed};
 }

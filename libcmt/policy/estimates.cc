@@ -9,9 +9,10 @@ namespace {
 constexpr auto kRelaxed = std::memory_order_relaxed;
 
 // Another way must be this much cheaper than the table's to replace it.
-constexpr float kOtherStoresMargin = 1.03F;
+constexpr float kStagingMargin = 1.03F;
 constexpr float kDriverMargin = 1.05F;
 
+// The driver costs less than this many times as much as staging that hardly pays.
 constexpr float kLittleGain = 1.1F;
 
 constexpr uint32_t kFirstSamples = 3;
@@ -19,7 +20,7 @@ constexpr uint64_t kCopiesBetweenTrials = 10;  // For each copy that a trial tak
 
 // A way that costs the same as the cheapest is tried again after this many copies for each copy
 // of its trial. Dearer ones wait longer, so that trials cost about a hundredth of the time.
-constexpr float kTrialInterval = 16;
+constexpr float kTrialInterval = 20;
 constexpr float kTrialIntervalPerExcess = 100;
 constexpr float kLongestTrialInterval = 1000;
 
@@ -47,17 +48,21 @@ int CopiesToSettle(size_t bytes) {
 
 }  // namespace
 
-void Estimate::Cost::Add(float sample, size_t bytes, float hopeful_below) {
+void Estimate::Cost::Add(float sample, int settling, float hopeful_below) {
   const float mean = Get();
   const uint32_t samples = samples_.load(kRelaxed);
   if (samples < kFirstSamples) {  // The first copies also pay for cold caches and new threads.
     mean_.store(samples == 0 ? sample : std::min(mean, sample), kRelaxed);
     samples_.store(samples + 1, kRelaxed);
-  } else {
-    const float weight = sample < hopeful_below * mean ? 0.5F : 0.125F;
-    const float largest_rise = mean / static_cast<float>(CopiesToSettle(bytes));
-    mean_.store(mean + weight * std::min(sample - mean, largest_rise), kRelaxed);
+    return;
   }
+  // The copies after a pause count as one stall. If more than those are dear, all now are.
+  const float gentle_rise = mean / static_cast<float>(settling);
+  const int rises = sample - mean > gentle_rise ? steep_rises_.load(kRelaxed) + 1 : 0;
+  steep_rises_.store(rises, kRelaxed);
+  const float largest_rise = rises > settling ? mean * static_cast<float>(settling) : gentle_rise;
+  const float weight = sample < hopeful_below * mean ? 0.5F : 0.125F;
+  mean_.store(mean + weight * std::min(sample - mean, largest_rise), kRelaxed);
 }
 
 bool Estimate::IsUnaided() const { return copies_unaided_.load(kRelaxed) >= kUnaidedCopies; }
@@ -72,8 +77,9 @@ Way Estimate::Cheapest() const {
   if (IsUnaided()) return Way::kDriver;
   Way cheapest = Way::kTable;
   float lowest = Of(Way::kTable).cost.Get();
-  for (const Way way : {Way::kCached, Way::kStreaming, Way::kDemoting, Way::kMixed, Way::kDriver}) {
-    const float margin = way == Way::kDriver ? kDriverMargin : kOtherStoresMargin;
+  for (const Way way :
+       {Way::kCached, Way::kStreaming, Way::kDemoting, Way::kMixed, Way::kWoven, Way::kDriver}) {
+    const float margin = way == Way::kDriver ? kDriverMargin : kStagingMargin;
     const Cost& cost = Of(way).cost;
     if (cost.IsKnown() && cost.Get() * margin < lowest) {
       cheapest = way;
@@ -90,7 +96,7 @@ bool Estimate::GainsLittle() const {
          (driver.IsKnown() && driver.Get() < kLittleGain * Of(cheapest).cost.Get());
 }
 
-bool Estimate::IsDue(Way way, Way cheapest, size_t bytes) const {
+bool Estimate::IsDue(Way way, Way cheapest) const {
   const uint64_t copies = copies_.load(kRelaxed);
   const Cost& best = Of(cheapest).cost;
   if (!best.IsKnown()) return false;
@@ -100,25 +106,25 @@ bool Estimate::IsDue(Way way, Way cheapest, size_t bytes) const {
   const Record& record = Of(way);
   if (!record.cost.IsKnown()) return true;
   const float excess = std::max(record.cost.Get() / lowest - 1, 0.0F);
-  const auto length = static_cast<float>(CopiesToSettle(bytes) + 1);
+  const auto length = static_cast<float>(settling_.load(kRelaxed) + 1);
   const float interval =
       std::min(length * (kTrialInterval + kTrialIntervalPerExcess * excess), kLongestTrialInterval);
   return static_cast<float>(copies - record.last_sample.load(kRelaxed)) >= interval;
 }
 
-Way Estimate::Choose(Ways trials, size_t bytes) const {
+Way Estimate::Choose(Ways trials) const {
   if (!Of(Way::kTable).cost.IsKnown()) return Way::kTable;
   const Way cheapest = Cheapest();
   const uint64_t since_trial = copies_.load(kRelaxed) - last_trial_.load(kRelaxed);
-  if (since_trial < kCopiesBetweenTrials * CopiesToSettle(bytes)) return cheapest;
+  if (since_trial < kCopiesBetweenTrials * settling_.load(kRelaxed)) return cheapest;
 
   if (IsUnaided()) trials &= WaysOf(Way::kTable);  // No loop makes up for absent workers.
 
   // The one that has waited longest, and among those never tried, the likeliest to matter.
   Way chosen = cheapest;
-  for (const Way way :
-       {Way::kDriver, Way::kTable, Way::kStreaming, Way::kMixed, Way::kDemoting, Way::kCached}) {
-    if ((trials & WaysOf(way)) != 0 && way != cheapest && IsDue(way, cheapest, bytes) &&
+  for (const Way way : {Way::kDriver, Way::kTable, Way::kWoven, Way::kStreaming, Way::kMixed,
+                        Way::kDemoting, Way::kCached}) {
+    if ((trials & WaysOf(way)) != 0 && way != cheapest && IsDue(way, cheapest) &&
         (chosen == cheapest || Of(way).last_sample < Of(chosen).last_sample)) {
       chosen = way;
     }
@@ -128,9 +134,9 @@ Way Estimate::Choose(Ways trials, size_t bytes) const {
 
 void Estimate::Learn(Way way, size_t bytes, Duration time, double thread_rate) {
   const uint64_t copies = copies_.fetch_add(1, kRelaxed) + 1;
-  if (last_way_.exchange(way, kRelaxed) != way) {
-    settled_at_.store(copies + CopiesToSettle(bytes), kRelaxed);
-  }
+  const int settling = CopiesToSettle(bytes);
+  settling_.store(settling, kRelaxed);
+  if (last_way_.exchange(way, kRelaxed) != way) settled_at_.store(copies + settling, kRelaxed);
   if (copies < settled_at_.load(kRelaxed) || time <= Duration::zero()) return;
   const Way cheapest = Cheapest();
   float hopeful_below = 0;
@@ -141,10 +147,10 @@ void Estimate::Learn(Way way, size_t bytes, Duration time, double thread_rate) {
     hopeful_below = cheapest == Way::kDriver ? 0.5F : 1;
   }
   Record& record = ways_[static_cast<size_t>(way)];
-  record.cost.Add(static_cast<float>(Seconds(time) / static_cast<double>(bytes)), bytes,
+  record.cost.Add(static_cast<float>(Seconds(time) / static_cast<double>(bytes)), settling,
                   hopeful_below);
   record.last_sample.store(copies, kRelaxed);
-  if (thread_rate > 0) one_thread_.Add(static_cast<float>(1 / thread_rate), bytes, 0);
+  if (thread_rate > 0) one_thread_.Add(static_cast<float>(1 / thread_rate), settling, 0);
 }
 
 void Estimate::NoteRest() { copies_.fetch_add(kCopiesInRest, kRelaxed); }

@@ -14,7 +14,8 @@ namespace cmt {
 
 // The ways to do a copy that live copies choose between. The first four are the table's plan with
 // other stores, in the order of Stores.
-enum class Way : uint8_t { kCached, kStreaming, kDemoting, kMixed, kTable, kDriver };
+enum class Way : uint8_t { kCached, kStreaming, kDemoting, kMixed, kTable, kDriver, kWoven };
+inline constexpr int kWays = static_cast<int>(Way::kWoven) + 1;
 constexpr Stores StoresOf(Way way) { return static_cast<Stores>(way); }
 
 using Ways = Bits;
@@ -30,7 +31,7 @@ class Estimate {
   bool GainsLittle() const;
 
   // The cheapest way so far, unless one of `trials` is due to be tried.
-  Way Choose(Ways trials, size_t bytes) const;
+  Way Choose(Ways trials) const;
 
   // `thread_rate` is what one thread moved meanwhile, in bytes a second, or 0 if that is unknown.
   void Learn(Way way, size_t bytes, Duration time, double thread_rate);
@@ -49,13 +50,14 @@ class Estimate {
   class Cost {
    public:
     // A sample under `hopeful_below` times the mean weighs more.
-    void Add(float sample, size_t bytes, float hopeful_below);
+    void Add(float sample, int settling, float hopeful_below);
     float Get() const { return mean_.load(std::memory_order_relaxed); }
     bool IsKnown() const { return samples_.load(std::memory_order_relaxed) > 0; }
 
    private:
     std::atomic<float> mean_ = 0;
     std::atomic<uint32_t> samples_ = 0;
+    std::atomic<int> steep_rises_ = 0;  // In a row.
   };
 
   struct Record {
@@ -65,13 +67,14 @@ class Estimate {
 
   const Record& Of(Way way) const { return ways_[static_cast<size_t>(way)]; }
   bool IsUnaided() const;
-  bool IsDue(Way way, Way cheapest, size_t bytes) const;
+  bool IsDue(Way way, Way cheapest) const;
 
-  std::array<Record, 6> ways_;
+  std::array<Record, kWays> ways_;
   Cost one_thread_;
   std::atomic<uint64_t> copies_ = 0;
   std::atomic<uint64_t> last_trial_ = 0;  // A value of `copies_`.
   std::atomic<uint64_t> settled_at_ = 0;  // Likewise.
+  std::atomic<int> settling_ = 1;         // Copies, as of the last one's size.
   std::atomic<double> copies_unaided_ = 0;
   std::atomic<Way> last_way_ = Way::kDriver;
 };

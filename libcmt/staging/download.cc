@@ -32,6 +32,8 @@ void Receive(const Transfer& transfer, Pipeline& pipeline) {
     if (chunk > 0 && link.HasSpareEvent() &&
         link.sent() + chunk <= mover.Moved() + pipeline.lease().RingBytes()) {
       link.Send(chunk);
+      // Page faults are slower than the link, so they must not wait until all has been sent.
+      if (transfer.host.UntouchedDestination() != nullptr) pipeline.Poll();
     } else {
       pipeline.Turn(mover);
     }

@@ -7,8 +7,7 @@
 namespace cmt {
 
 Faults Faults::Before(const Range& range, int threads) {
-  if (range.Bytes() >= threads / 2 * kHugePage) return {range, By::kAdvice};
-  // Threads must share page tables here, and plain faults hold a table's lock for less time.
+  if (!MustSharePageTables(range.Bytes(), threads)) return {range, By::kAdvice};
   const size_t piece = std::bit_floor(range.Bytes() / threads);
   return {range, By::kCarefulTouch, std::max(piece, 16 * kPage)};
 }

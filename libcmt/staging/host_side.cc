@@ -4,14 +4,24 @@
 
 namespace cmt {
 
+HostMemory::HostMemory(Direction direction, const Range& range, Pages pages, const Plan& plan)
+    : direction_(direction),
+      range_(range.Simplified()),
+      pages_(pages),
+      advises_pieces_(plan.woven && !MustSharePageTables(range.Bytes(), plan.threads)),
+      copy_(FunctionOf(plan.loop, direction)) {}
+
 const Range* HostMemory::UntouchedDestination() const {
   return direction_ == Direction::kDownload && HasFaultsToTake() ? &range_ : nullptr;
 }
 
 void HostMemory::Prepare(size_t offset, size_t bytes) {
-  // For a mapped file, this reads through the kernel's own read-ahead, which beats any advice.
-  if (direction_ == Direction::kUpload && HasFaultsToTake()) {
+  if (!HasFaultsToTake()) return;
+  if (direction_ == Direction::kUpload) {
+    // For a mapped file, this reads through the kernel's own read-ahead, which beats any advice.
     FaultForReading(range_.base + offset, bytes);
+  } else if (advises_pieces_) {
+    FaultForWriting(range_.base + offset, bytes);
   }
 }
 

@@ -28,11 +28,7 @@ class HostSide {
 // The program's pageable memory.
 class HostMemory final : public HostSide {
  public:
-  HostMemory(Direction direction, const Range& range, Pages pages, Loop loop)
-      : direction_(direction),
-        range_(range.Simplified()),
-        pages_(pages),
-        copy_(FunctionOf(loop, direction)) {}
+  HostMemory(Direction direction, const Range& range, Pages pages, const Plan& plan);
 
   const Range* UntouchedDestination() const override;
   void Prepare(size_t offset, size_t bytes) override;
@@ -45,6 +41,7 @@ class HostMemory final : public HostSide {
   const Direction direction_;
   const Range range_;
   const Pages pages_;
+  const bool advises_pieces_;  // Else a scout takes a download's faults, or its own stores do.
   const CopyFunction copy_;
 };
 

@@ -23,7 +23,8 @@ void Link::Send(size_t bytes) {
   if (event == nullptr) return;
   const std::span<std::byte> chunk = lease_.SpanAt(sent_, bytes);
   for (size_t done = 0; done < chunk.size() && !failure_;) {
-    const Range slice = transfer_.device.Slice(sent_, chunk.size() - done);
+    const Range slice =
+        transfer_.device.Slice(order_.Place(sent_), order_.Unbroken(sent_, chunk.size() - done));
     if (EnqueueTransfer(driver_, transfer_.direction, slice, &chunk[done], transfer_.stream) !=
         CUDA_SUCCESS) {
       failure_ = Reason::kError;

@@ -8,7 +8,7 @@
 
 namespace cmt {
 
-// The GPU's half of a copy: chunks between the lease's ring and the device, in order, in the
+// The GPU's half of a copy: chunks between the lease's ring and the device, in turn, in the
 // copy's stream. It never waits. After a failure it sends nothing more.
 class Link : Immovable {
  public:
@@ -41,6 +41,7 @@ class Link : Immovable {
   const Transfer& transfer_;
   const Driver& driver_;
   Lease& lease_;
+  const Weave order_ = transfer_.Order();
   size_t sent_ = 0;
   size_t arrived_ = 0;
   std::optional<Reason> failure_;

@@ -30,9 +30,9 @@ Mover::Mover(const Transfer& transfer, const Lease& lease, size_t begin, size_t 
       job_(transfer.workers, *this,
            static_cast<int>(
                std::min<size_t>(transfer.plan.threads, DivideUp(end - begin, piece_)))) {
-  if (const Range* untouched = transfer.host.UntouchedDestination()) {
-    if (!scout_.emplace(job_, *untouched).ok()) scout_.reset();
-  }
+  const Range* const untouched = transfer.host.UntouchedDestination();
+  if (untouched == nullptr || transfer.plan.woven) return;
+  if (!scout_.emplace(job_, *untouched).ok()) scout_.reset();
 }
 
 void Mover::AllowUpTo(size_t offset) {
@@ -99,11 +99,12 @@ void Mover::RunPiece(size_t piece) {
   const size_t end = OffsetOf(piece + 1);
   size_t offset = OffsetOf(piece);
   const TracedPiece traced(transfer_.trace, offset, end - offset);
-  transfer_.host.Prepare(offset, end - offset);
+  transfer_.host.Prepare(order_.Place(offset), end - offset);
   while (offset < end) {
     const std::span<std::byte> slot = lease_.SpanAt(offset, end - offset);
-    // Relaxed: finishing the piece publishes it.
-    if (!transfer_.host.Move(offset, slot)) return failed_.store(true, std::memory_order_relaxed);
+    if (!transfer_.host.Move(order_.Place(offset), slot)) {
+      return failed_.store(true, std::memory_order_relaxed);  // Finishing the piece publishes it.
+    }
     offset += slot.size();
   }
 }

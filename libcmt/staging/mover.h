@@ -57,6 +57,7 @@ class Mover final : Task, Immovable {
   const size_t begin_;
   const size_t end_;
   const size_t piece_;
+  const Weave order_ = transfer_.Order();
   std::atomic<bool> failed_ = false;
 
   alignas(kCacheLine) const size_t largest_chunk_;

@@ -8,9 +8,6 @@
 
 namespace cmt {
 
-// Each transfer leaves the link idle for 1 to 3 µs, the time of about 128 KiB.
-inline constexpr size_t kSmallestChunk = 256 * kKiB;
-
 // What uploads and downloads share. A step that returns false has failed the copy.
 class Pipeline : Immovable {
  public:
@@ -28,6 +25,9 @@ class Pipeline : Immovable {
   bool WaitForEarlierWork();
   bool WaitUntilArrived(size_t offset);
 
+  // Looks at the link. True if the stream has moved on.
+  bool Poll();
+
   // One turn of a pipeline's loop: moves a piece or else pauses, and looks at the link.
   bool Turn(Mover& mover);
 
@@ -38,7 +38,6 @@ class Pipeline : Immovable {
  private:
   template <typename Done>
   bool WaitUntil(const Done& done);
-  bool Poll();
   void Pause(bool for_workers);
   bool Passes(std::optional<Reason> failure);
 

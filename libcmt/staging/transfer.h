@@ -7,10 +7,14 @@
 #include "libcmt/staging/gate.h"
 #include "libcmt/staging/host_side.h"
 #include "libcmt/staging/pool.h"
+#include "libcmt/staging/weave.h"
 #include "libcmt/telemetry/trace.h"
 #include "libcmt/workers/workers.h"
 
 namespace cmt {
+
+// Each transfer leaves the link idle for 1 to 3 µs, the time of about 128 KiB.
+inline constexpr size_t kSmallestChunk = 256 * kKiB;
 
 // A copy that is to be staged, with all that it needs.
 struct Transfer {
@@ -31,6 +35,11 @@ struct Transfer {
   size_t Bytes() const { return device.Bytes(); }
   bool IsSmallAsyncUpload() const {
     return direction == Direction::kUpload && async && Bytes() <= kAsyncWindow;
+  }
+
+  // No piece crosses from one strand into the next.
+  Weave Order() const {
+    return plan.woven ? Weave(Bytes(), std::max(plan.piece, kSmallestChunk)) : Weave();
   }
 };
 

@@ -3,7 +3,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <csignal>
+#include <thread>
 
 #include "test/conformance/case.h"
 
@@ -65,6 +67,27 @@ CASE(Rule10OtherMemoryAsTheHostSide) {
   Expect("host to host: right bytes", pattern.Matching(other, kPart), kPart);
   for (const Direction direction : kDirections) {
     CheckResult("null", with_host(0).Going(direction), CUDA_ERROR_INVALID_VALUE, "not_pageable");
+  }
+}
+
+// Only an engine that adapts weaves, and it tries that after a trial of the driver at the latest.
+CASE(Rule7WovenDownloads, .variables = "CMT_ADAPT=1 CMT_LOG=debug", .shim_says = "woven") {
+  Start();
+  for (const size_t room : {5 * kMiB, 17 * kMiB}) {
+    const Copy whole = Copy::Fresh(room, kDownload);
+    const Copy copy = whole.From(kPage + 7, 3).Sized(room - 3 * kPage - 1);
+    for (int round = 0; round < 30; ++round) {
+      const Pattern pattern;
+      pattern.Fill(copy.device, copy.size);
+      MUST_HOLD(madvise(whole.host, room, MADV_DONTNEED) == 0);
+      const auto start = std::chrono::steady_clock::now();
+      CheckResult("untouched", copy, CUDA_SUCCESS, "staged|slower");
+      Expect("right bytes", pattern.Matching(copy.host, copy.size), copy.size);
+      Expect("nothing beside them",
+             copy.host[-1] == std::byte() && copy.host[copy.size] == std::byte(), true);
+      // A process that fills its CPUs gets no trials.
+      std::this_thread::sleep_for((std::chrono::steady_clock::now() - start) / 2);
+    }
   }
 }
 

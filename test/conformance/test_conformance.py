@@ -17,9 +17,8 @@ CASES = sorted(map(json.loads, LISTING.stdout.splitlines()), key=lambda case: ca
 def environment(*, shim, simulated, **variables):
     # Memory in the address sanitizer's quarantine would look like growth.
     options = f"quarantine_size_mb=8:{os.environ.get('ASAN_OPTIONS', '')}"
-    return tree.environment(
-        shim=shim, simulated=simulated, CMT_ADAPT=0, ASAN_OPTIONS=options, **variables
-    )
+    defaults = {"CMT_ADAPT": 0, "ASAN_OPTIONS": options}
+    return tree.environment(shim=shim, simulated=simulated, **(defaults | variables))
 
 
 class Run:

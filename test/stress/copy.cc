@@ -39,11 +39,12 @@ std::string Copy::Description() const {
   const auto layout = [&](const Layout& end) {
     return Text(" at ", end.offset, " with pitch ", Pitch(end), " and height ", Height(end));
   };
-  return Text(async ? "async " : "", Name(direction), " of ", width, " x ", rows, " x ", planes,
-              ", host", layout(host), ", device", layout(device),
-              plan ? Text(", ", plan->threads, " threads, ", plan->slots, " slots, chunk ",
-                          plan->chunk, ", piece ", plan->piece, ", ", Name(plan->loop))
-                   : "");
+  return Text(
+      async ? "async " : "", Name(direction), " of ", width, " x ", rows, " x ", planes, ", host",
+      layout(host), ", device", layout(device),
+      plan ? Text(", ", plan->threads, " threads, ", plan->slots, " slots, chunk ", plan->chunk,
+                  ", piece ", plan->piece, ", ", Name(plan->loop), plan->woven ? ", woven" : "")
+           : "");
 }
 
 }  // namespace cmt::stress

@@ -57,7 +57,10 @@ Copy RandomCopy(Random& random, size_t room) {
                .width = RandomBytes(random, room - kPage),
                .async = random.OneIn(2),
                .pages = random.OneIn(5) ? Pages::kUntouched : Pages::kResident};
-  if (!random.OneIn(5)) copy.plan = RandomPlan(random);
+  if (!random.OneIn(5)) {
+    copy.plan = RandomPlan(random);
+    copy.plan->woven = copy.direction == Direction::kDownload && random.OneIn(3);
+  }
   if (random.OneIn(3)) {
     const size_t bytes = copy.width;
     copy.width = random.Scaled(100, bytes / 2);

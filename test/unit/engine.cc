@@ -128,7 +128,7 @@ TEST_CASE_METHOD(Simulated, "A copy that finds the board full is given up", "[en
   CUdeviceptr device = 0;
   REQUIRE(cuMemAlloc(&device, bytes.size()) == CUDA_SUCCESS);
   HostMemory host(direction, {reinterpret_cast<uintptr_t>(bytes.data()), bytes.size()},
-                  Pages::kResident, Loop::kRepMovsb);
+                  Pages::kResident, Plan());
   const Outcome outcome = Stage({direction,
                                  host,
                                  {device, bytes.size()},

@@ -145,7 +145,7 @@ struct Program {
   std::map<Way, int> Copy(int copies) {
     std::map<Way, int> taken;
     while (copies-- > 0) {
-      const Way way = estimate.Choose(FirstBits(6), bytes);
+      const Way way = estimate.Choose(trials);
       const double jitter = 1 + noise * (static_cast<double>(random() % 2001) / 1000 - 1);
       Learn(way, milliseconds[way] * jitter);
       if (way != Way::kDriver) estimate.LearnCallersShare(callers_share, 1ms);
@@ -162,6 +162,7 @@ struct Program {
   std::map<Way, double> milliseconds = {{Way::kTable, 1.0},     {Way::kCached, 2.0},
                                         {Way::kStreaming, 1.3}, {Way::kDemoting, 1.5},
                                         {Way::kMixed, 1.3},     {Way::kDriver, 5.0}};
+  Ways trials = FirstBits(kWays) & ~WaysOf(Way::kWoven);
   double one_thread = 5;  // The milliseconds that a copy would take on one of our threads.
   double callers_share = 0.1;
   size_t bytes = kMiB;
@@ -173,8 +174,9 @@ struct Program {
 
 TEST_CASE("The best stores are found through noise", "[estimates]") {
   const Way best = GENERATE(Way::kCached, Way::kStreaming, Way::kDemoting, Way::kMixed);
-  Program program = {
-      .bytes = GENERATE(kMiB, 16 * kMiB), .noise = 0.2, .seed = GENERATE(1U, 2U, 3U, 4U, 5U)};
+  Program program = {.bytes = GENERATE(as<size_t>(), kMiB, 16 * kMiB),
+                     .noise = 0.2,
+                     .seed = GENERATE(1U, 2U, 3U, 4U, 5U)};
   program.milliseconds[best] = 0.75;
   program.Copy(300);
   CHECK(program.Copy(1000)[best] > 850);
@@ -198,28 +200,12 @@ TEST_CASE("Trials are rare, and spare the driver while threads gain", "[estimate
 }
 
 TEST_CASE("Staging stands down when the driver is faster, and comes back", "[estimates]") {
-  Program program = {.bytes = 16 * kMiB, .noise = 0.05};
+  Program program = {.bytes = GENERATE(as<size_t>(), kMiB, 16 * kMiB), .noise = 0.05};
   program.Copy(200);
   const auto quiet = program.milliseconds;
   for (auto& [way, time] : program.milliseconds) time *= way == Way::kDriver ? 1 : 8;
   program.Copy(300);
   CHECK(program.Copy(1000)[Way::kDriver] > 900);
-
-  program.milliseconds = quiet;
-  program.Copy(300);
-  CHECK(program.Copy(1000)[Way::kDriver] < 20);
-  program.Copy(3000);
-  CHECK(program.Copy(1000)[Way::kTable] > 900);
-}
-
-// Their cost rises in small steps, and each loop's must rise in turn.
-TEST_CASE("Small copies stand down too, but later and with more trials", "[estimates]") {
-  Program program = {.noise = 0.05};
-  program.Copy(200);
-  const auto quiet = program.milliseconds;
-  for (auto& [way, time] : program.milliseconds) time *= way == Way::kDriver ? 1 : 8;
-  program.Copy(1300);
-  CHECK(program.Copy(1000)[Way::kDriver] > 850);
 
   program.milliseconds = quiet;
   program.Copy(300);
@@ -289,7 +275,7 @@ TEST_CASE("One stall changes nothing", "[estimates]") {
   program.Copy(GENERATE(0, 1, 2, 5, 500));
   program.Learn(Way::kTable, 1000);
   program.Copy(2);
-  CHECK(program.estimate.Choose(0, program.bytes) == Way::kTable);
+  CHECK(program.estimate.Choose(0) == Way::kTable);
   std::map<Way, int> taken = program.Copy(500);
   CHECK(taken[Way::kTable] > 440);
   CHECK(taken[Way::kDriver] == 0);
@@ -306,7 +292,7 @@ TEST_CASE("Small copies keep their stores while the workers wake", "[estimates]"
 }
 
 TEST_CASE("Trials stay rare when sizes alternate within a doubling", "[estimates]") {
-  const size_t small = GENERATE(kMiB, 2 * kMiB);
+  const size_t small = GENERATE(as<size_t>(), kMiB, 2 * kMiB);
   Program program;
   int by_table = 0;
   for (int copy = 0; copy < 2000; ++copy) {
@@ -348,7 +334,7 @@ TEST_CASE("Staging must gain clearly while the process fills its CPUs", "[estima
 TEST_CASE("Rests bring the next trial nearer", "[estimates]") {
   Program program = {.callers_share = 1, .bytes = 16 * kMiB};
   program.Copy(6);
-  const auto choice = [&] { return program.estimate.Choose(FirstBits(6), program.bytes); };
+  const auto choice = [&] { return program.estimate.Choose(program.trials); };
   CHECK(choice() == Way::kDriver);
   for (int rest = 0; rest < 4; ++rest) program.estimate.NoteRest();
   CHECK(choice() == Way::kTable);
@@ -366,6 +352,29 @@ TEST_CASE("A small async upload tries no loop but the demoting one", "[estimates
   }
   CHECK(ways.erase(Way::kDemoting) == (CpuSupports(Loop::kAvx512Demoting) ? 1 : 0));
   CHECK(ways == std::set{Way::kTable});
+}
+
+TEST_CASE("Only downloads into untouched memory try weaving, and keep it if it pays",
+          "[estimates]") {
+  const auto estimates = std::make_unique<Estimates>();
+  const Facts facts =
+      Favourable(GENERATE(kUpload, kDownload), GENERATE(Pages::kResident, Pages::kUntouched));
+  const Request request = UploadOf(GENERATE(16, 256) * kMiB);
+  const Duration woven_time = GENERATE(800us, 1400us);
+  int woven = 0;
+  for (int copy = 0; copy < 100; ++copy) {
+    const Decision decision = Decide(request, facts, DefaultTable(), estimates.get());
+    const Plan& plan = std::get<Plan>(decision.action);
+    if (plan.woven) CHECK(plan.piece * plan.threads * 2 <= plan.slots * kSlotBytes);
+    woven += plan.woven ? 1 : 0;
+    estimates->For(request, facts)
+        .Learn(decision.way.value(), request.Bytes(), plan.woven ? woven_time : 1ms, 0);
+  }
+  if (facts.direction == kUpload || facts.pages == Pages::kResident) {
+    CHECK(woven == 0);
+  } else {
+    CHECK((woven_time < 1ms ? woven > 75 : woven > 0 && woven < 5));
+  }
 }
 
 TEST_CASE("Decisions follow the estimates of their own kind of copy", "[estimates]") {

@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "libcmt/host/pages.h"
 #include "libcmt/staging/mover.h"
@@ -94,6 +96,32 @@ TEST_CASE("A scout takes the faults of its range alone, and changes no byte", "[
   CHECK(StateOfPage(range.base + bytes - 1 + kPage) == Pages::kUntouched);
   CHECK(memory[lead] == 'x');
   munmap(memory, mapped);
+}
+
+TEST_CASE("A weave takes each byte once, and its lanes lie under tables of their own",
+          "[workers]") {
+  const size_t bytes =
+      GENERATE(as<size_t>(), kPage, kMiB + 1, 5 * kMiB - 1, 32 * kMiB, 77 * kMiB + 3, 8 * kGiB);
+  const size_t strand = GENERATE(256 * kKiB, 2 * kMiB);
+  const Weave weave(bytes, strand);
+  std::map<size_t, size_t> runs;
+  for (size_t offset = 0; offset < bytes;) {
+    const size_t run = weave.Unbroken(offset, std::min(bytes - offset, 3 * strand / 4));
+    REQUIRE(weave.Place(offset + run - 1) == weave.Place(offset) + run - 1);
+    REQUIRE(runs.emplace(weave.Place(offset), run).second);
+    offset += run;
+  }
+  size_t covered = 0;
+  for (const auto& [place, run] : runs) {
+    REQUIRE(place == covered);
+    covered += run;
+  }
+  CHECK(covered == bytes);
+
+  if (bytes < 32 * kMiB) return;
+  std::set<size_t> tables;
+  for (size_t turn = 0; turn < 16; ++turn) tables.insert(weave.Place(turn * strand) / kHugePage);
+  CHECK(tables.size() == 16);
 }
 
 // The CPU's half of a long download through a short ring, for a test to play the link to.

@@ -38,7 +38,7 @@ double LoopRate(Workers& workers, int threads, Loop loop, Direction direction, R
   std::vector<double> rates;
   for (int run = 0; run < 3; ++run) {
     const Range range = {reinterpret_cast<uintptr_t>(memory.Next(bytes)), bytes};
-    HostMemory host(direction, range, Pages::kResident, loop);
+    HostMemory host(direction, range, Pages::kResident, {.loop = loop});
     RingTask task(host, ring);
     const Time start = Now();
     Job(workers, task, threads).RunAll(pieces);
