@@ -14,7 +14,7 @@ struct Outcome {
   // still to run is in the copy's stream, so the driver can simply do the whole copy again.
   std::optional<Reason> failure;
 
-  size_t done = 0;              // The bytes, from the first on, that are known to have got there.
+  size_t done = 0;              // The bytes known to have got there: the first ones, unless woven.
   bool stream_reached = false;  // The stream's earlier work was done on return.
   bool backed_up = false;       // Earlier uploads had piled up on their way.
   Duration moving{};            // The time taken, without set-up and without that earlier work.

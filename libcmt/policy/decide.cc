@@ -29,15 +29,17 @@ bool HasShortRows(const Request& request, const Facts& facts) {
 
 Ways OpenWays(const Request& request, const Facts& facts, Loop tables) {
   const bool upload = facts.direction == Direction::kUpload;
-  const bool telling = !upload || !request.async || request.Bytes() >= kSmallestTellingAsyncUpload;
   Ways ways = WaysOf(Way::kTable) | WaysOf(Way::kDriver);
+  if (upload && request.async && request.Bytes() < kSmallestTellingAsyncUpload) {
+    const bool may_demote = !Demotes(tables) && CpuSupports(Loop::kAvx512Demoting);
+    return may_demote ? ways | WaysOf(Way::kDemoting) : ways;
+  }
   if (!upload && facts.pages == Pages::kUntouched) ways |= WaysOf(Way::kWoven);
   Bits loops = Bit(static_cast<int>(tables));
   for (const Way way : {Way::kCached, Way::kStreaming, Way::kDemoting, Way::kMixed}) {
-    const Loop loop = BestLoop(StoresOf(way));
-    if (!telling && (way != Way::kDemoting || !Demotes(loop) || Demotes(tables))) continue;
-    if ((loops & Bit(static_cast<int>(loop))) == 0) ways |= WaysOf(way);
-    loops |= Bit(static_cast<int>(loop));
+    const Bits loop = Bit(static_cast<int>(BestLoop(StoresOf(way))));
+    if ((loops & loop) == 0) ways |= WaysOf(way);
+    loops |= loop;
   }
   return ways;
 }
@@ -46,7 +48,7 @@ Ways OpenWays(const Request& request, const Facts& facts, Loop tables) {
 Plan Varied(Plan plan, Way way, const Facts& facts) {
   if (way == Way::kWoven) {
     plan.woven = true;
-    plan.threads = std::min(plan.threads, facts.threads);
+    plan.threads = std::min(plan.threads, facts.threads);  // It decides how faults are taken.
     plan.piece = std::min(plan.piece, kLargestWovenPiece);
     plan.loop = BestLoop(Stores::kCached);
   } else if (way != Way::kTable) {

@@ -37,6 +37,13 @@ constexpr double kUnaidedCopies = 3;  // At this count, staging stands down.
 // A shorter copy counts less against it: the workers may only have been waking.
 constexpr Duration kTellingTime = 400us;
 
+// A stall must hardly raise a cost, or the ways that were spared it would look cheaper. But if more
+// staged copies in a row are dear than a stall lasts, the machine has changed, and every way's
+// cost must follow quickly.
+constexpr float kDear = 1.25F;
+constexpr int kLongestStall = 32;
+constexpr float kLastingRise = 8;
+
 // A rest hides its copies from us. It counts as this many, so that trials still come due.
 constexpr uint64_t kCopiesInRest = 10;
 
@@ -48,7 +55,7 @@ int CopiesToSettle(size_t bytes) {
 
 }  // namespace
 
-void Estimate::Cost::Add(float sample, int settling, float hopeful_below) {
+void Estimate::Cost::Add(float sample, float largest_rise, float hopeful_below) {
   const float mean = Get();
   const uint32_t samples = samples_.load(kRelaxed);
   if (samples < kFirstSamples) {  // The first copies also pay for cold caches and new threads.
@@ -56,13 +63,17 @@ void Estimate::Cost::Add(float sample, int settling, float hopeful_below) {
     samples_.store(samples + 1, kRelaxed);
     return;
   }
-  // The copies after a pause count as one stall. If more than those are dear, all now are.
-  const float gentle_rise = mean / static_cast<float>(settling);
-  const int rises = sample - mean > gentle_rise ? steep_rises_.load(kRelaxed) + 1 : 0;
-  steep_rises_.store(rises, kRelaxed);
-  const float largest_rise = rises > settling ? mean * static_cast<float>(settling) : gentle_rise;
   const float weight = sample < hopeful_below * mean ? 0.5F : 0.125F;
-  mean_.store(mean + weight * std::min(sample - mean, largest_rise), kRelaxed);
+  mean_.store(mean + weight * std::min(sample - mean, largest_rise * mean), kRelaxed);
+}
+
+float Estimate::LargestRise(Way way, float sample) {
+  const float stall = 1 / static_cast<float>(settling_.load(kRelaxed));
+  const Cost& cost = Of(way).cost;
+  if (way == Way::kDriver || !cost.IsKnown()) return stall;
+  const int dear = sample > kDear * cost.Get() ? dear_copies_.load(kRelaxed) + 1 : 0;
+  dear_copies_.store(std::min(dear, kLongestStall), kRelaxed);
+  return dear > kLongestStall ? kLastingRise : stall;
 }
 
 bool Estimate::IsUnaided() const { return copies_unaided_.load(kRelaxed) >= kUnaidedCopies; }
@@ -137,7 +148,11 @@ void Estimate::Learn(Way way, size_t bytes, Duration time, double thread_rate) {
   const int settling = CopiesToSettle(bytes);
   settling_.store(settling, kRelaxed);
   if (last_way_.exchange(way, kRelaxed) != way) settled_at_.store(copies + settling, kRelaxed);
-  if (copies < settled_at_.load(kRelaxed) || time <= Duration::zero()) return;
+  if (time <= Duration::zero()) return;
+  const auto sample = static_cast<float>(Seconds(time) / static_cast<double>(bytes));
+  const float largest_rise = LargestRise(way, sample);
+  if (copies < settled_at_.load(kRelaxed)) return;
+
   const Way cheapest = Cheapest();
   float hopeful_below = 0;
   if (Of(Way::kTable).cost.IsKnown() && way != cheapest) {
@@ -147,10 +162,9 @@ void Estimate::Learn(Way way, size_t bytes, Duration time, double thread_rate) {
     hopeful_below = cheapest == Way::kDriver ? 0.5F : 1;
   }
   Record& record = ways_[static_cast<size_t>(way)];
-  record.cost.Add(static_cast<float>(Seconds(time) / static_cast<double>(bytes)), settling,
-                  hopeful_below);
+  record.cost.Add(sample, largest_rise, hopeful_below);
   record.last_sample.store(copies, kRelaxed);
-  if (thread_rate > 0) one_thread_.Add(static_cast<float>(1 / thread_rate), settling, 0);
+  if (thread_rate > 0) one_thread_.Add(static_cast<float>(1 / thread_rate), largest_rise, 0);
 }
 
 void Estimate::NoteRest() { copies_.fetch_add(kCopiesInRest, kRelaxed); }

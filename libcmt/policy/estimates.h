@@ -49,15 +49,14 @@ class Estimate {
   // A running mean of seconds per byte, which one stall cannot throw far.
   class Cost {
    public:
-    // A sample under `hopeful_below` times the mean weighs more.
-    void Add(float sample, int settling, float hopeful_below);
+    // Both bounds are multiples of the mean. A sample under `hopeful_below` weighs more.
+    void Add(float sample, float largest_rise, float hopeful_below);
     float Get() const { return mean_.load(std::memory_order_relaxed); }
     bool IsKnown() const { return samples_.load(std::memory_order_relaxed) > 0; }
 
    private:
     std::atomic<float> mean_ = 0;
     std::atomic<uint32_t> samples_ = 0;
-    std::atomic<int> steep_rises_ = 0;  // In a row.
   };
 
   struct Record {
@@ -69,12 +68,16 @@ class Estimate {
   bool IsUnaided() const;
   bool IsDue(Way way, Way cheapest) const;
 
+  // Counts the sample if it is dear, and says by how much it may exceed its way's cost.
+  float LargestRise(Way way, float sample);
+
   std::array<Record, kWays> ways_;
   Cost one_thread_;
   std::atomic<uint64_t> copies_ = 0;
   std::atomic<uint64_t> last_trial_ = 0;  // A value of `copies_`.
   std::atomic<uint64_t> settled_at_ = 0;  // Likewise.
-  std::atomic<int> settling_ = 1;         // Copies, as of the last one's size.
+  std::atomic<int> settling_ = 1;         // Copies. The same for all sizes of one estimate.
+  std::atomic<int> dear_copies_ = 0;      // In a row.
   std::atomic<double> copies_unaided_ = 0;
   std::atomic<Way> last_way_ = Way::kDriver;
 };

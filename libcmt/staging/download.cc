@@ -32,7 +32,7 @@ void Receive(const Transfer& transfer, Pipeline& pipeline) {
     if (chunk > 0 && link.HasSpareEvent() &&
         link.sent() + chunk <= mover.Moved() + pipeline.lease().RingBytes()) {
       link.Send(chunk);
-      // Page faults are slower than the link, so they must not wait until all has been sent.
+      // Page faults are slower than the link, so the workers must get each chunk as it arrives.
       if (transfer.host.UntouchedDestination() != nullptr) pipeline.Poll();
     } else {
       pipeline.Turn(mover);

@@ -7,7 +7,7 @@
 
 namespace cmt {
 
-// One copy's slots and events. The slots form a ring, through which the copy's bytes pass in order.
+// One copy's slots and events. The slots form a ring, through which the copy's bytes pass.
 class Lease : Immovable {
  public:
   // Starts without slots, so that a copy that waits for its stream keeps none from the others.

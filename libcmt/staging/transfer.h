@@ -37,7 +37,8 @@ struct Transfer {
     return direction == Direction::kUpload && async && Bytes() <= kAsyncWindow;
   }
 
-  // No piece crosses from one strand into the next.
+  // Pieces and strands are powers of two, and a download's begin at 0, so a piece lies in one
+  // strand.
   Weave Order() const {
     return plan.woven ? Weave(Bytes(), std::max(plan.piece, kSmallestChunk)) : Weave();
   }

@@ -45,6 +45,7 @@ Encoder<64> Encoded(const Plan& plan) {
   fields.Number(CMT_FIELD(Plan, chunk_bytes), plan.chunk);
   fields.Number(CMT_FIELD(Plan, piece_bytes), plan.piece);
   fields.Number(CMT_FIELD(Plan, loop), static_cast<uint32_t>(plan.loop));
+  fields.Number(CMT_FIELD(Plan, woven), plan.woven ? 1 : 0);
   return fields;
 }
 

@@ -74,6 +74,12 @@ def test_each_copy_is_described(trace, tmp_path, disabled):
     assert cmt_json("report", trace)["stageable"]["bytes"] == 7 * MIB
 
 
+def test_woven_copies_are_marked(trace, tmp_path):
+    program = [tree.PROGRAMS / "conformance", "Rule7LargeWovenDownloads"]
+    cmt("trace", "--simulate", "--", *program, cwd=trace.parent)
+    assert {e["args"]["woven"] for e in slices(events(trace, tmp_path), "staged")} == {False, True}
+
+
 @pytest.mark.parametrize("direction", ["upload", "download"])
 def test_detail_has_every_piece_and_chunk(trace, tmp_path, direction):
     record_with(trace, "--detail", "--", COPIES, f"{direction}:{5 * MIB + 1}")

@@ -71,24 +71,33 @@ CASE(Rule10OtherMemoryAsTheHostSide) {
 }
 
 // Only an engine that adapts weaves, and it tries that after a trial of the driver at the latest.
-CASE(Rule7WovenDownloads, .variables = "CMT_ADAPT=1 CMT_LOG=debug", .shim_says = "woven") {
+constexpr const char* kWeaving = "CMT_ADAPT=1 CMT_LOG=debug";
+
+void DownloadUntilWoven(size_t room) {
   Start();
-  for (const size_t room : {5 * kMiB, 17 * kMiB}) {
-    const Copy whole = Copy::Fresh(room, kDownload);
-    const Copy copy = whole.From(kPage + 7, 3).Sized(room - 3 * kPage - 1);
-    for (int round = 0; round < 30; ++round) {
-      const Pattern pattern;
-      pattern.Fill(copy.device, copy.size);
-      MUST_HOLD(madvise(whole.host, room, MADV_DONTNEED) == 0);
-      const auto start = std::chrono::steady_clock::now();
-      CheckResult("untouched", copy, CUDA_SUCCESS, "staged|slower");
-      Expect("right bytes", pattern.Matching(copy.host, copy.size), copy.size);
-      Expect("nothing beside them",
-             copy.host[-1] == std::byte() && copy.host[copy.size] == std::byte(), true);
-      // A process that fills its CPUs gets no trials.
-      std::this_thread::sleep_for((std::chrono::steady_clock::now() - start) / 2);
-    }
+  const Copy whole = Copy::Fresh(room, kDownload);
+  const Copy copy = whole.From(kPage + 7, 3).Sized(room - 3 * kPage - 1);
+  for (int round = 0; round < 30; ++round) {
+    const Pattern pattern;
+    pattern.Fill(copy.device, copy.size);
+    MUST_HOLD(madvise(whole.host, room, MADV_DONTNEED) == 0);
+    const auto start = std::chrono::steady_clock::now();
+    CheckResult("untouched", copy, CUDA_SUCCESS, "staged|slower");
+    Expect("right bytes", pattern.Matching(copy.host, copy.size), copy.size);
+    Expect("nothing beside them",
+           copy.host[-1] == std::byte() && copy.host[copy.size] == std::byte(), true);
+    // A process that fills its CPUs gets no trials.
+    std::this_thread::sleep_for((std::chrono::steady_clock::now() - start) / 2);
   }
+}
+
+// With many threads, the two take their faults in different ways.
+CASE(Rule7SmallWovenDownloads, .variables = kWeaving, .shim_says = "woven") {
+  DownloadUntilWoven(5 * kMiB);
+}
+
+CASE(Rule7LargeWovenDownloads, .variables = kWeaving, .shim_says = "woven") {
+  DownloadUntilWoven(17 * kMiB);
 }
 
 CASE(Rule7KindsOfPageableMemory) {

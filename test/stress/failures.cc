@@ -32,7 +32,7 @@ struct Scenario {
 bool HasFailed() { return !Injection::OnThisThread()->failed().empty(); }
 
 auto Copying(Copy copy) {
-  copy.plan = kPlan;
+  copy.plan = copy.plan.value_or(kPlan);
   return [copy](Rig& rig, Mirror& mirror) {
     const bool staged = mirror.Run(rig.engine(), copy);
     Check(staged || HasFailed(), "the copy was forwarded though nothing failed");
@@ -82,9 +82,12 @@ std::vector<Scenario> Scenarios() {
       .width = 5000, .rows = 70, .planes = 3, .host = {1, 3}, .device = {0, 120, 2}};
   Copy pitched_download = pitched;
   pitched_download.direction = kDownload;
+  Copy woven = {.direction = kDownload, .width = kLarge, .plan = kPlan};
+  woven.plan->woven = true;
   return {
       {.name = "upload", .from = "", .under_injection = Copying({kUpload, kLarge})},
       {.name = "download", .under_injection = Copying({kDownload, kLarge})},
+      {.name = "woven download", .under_injection = Copying(woven)},
       {.name = "pitched upload", .under_injection = Copying(pitched)},
       {.name = "pitched download", .under_injection = Copying(pitched_download)},
       {.name = "async upload in a busy stream",

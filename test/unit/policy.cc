@@ -291,6 +291,21 @@ TEST_CASE("Small copies keep their stores while the workers wake", "[estimates]"
   CHECK(program.estimate.Cheapest() == Way::kTable);
 }
 
+TEST_CASE("Small copies keep their stores through stalls that come again and again",
+          "[estimates]") {
+  const int stalled = GENERATE(5, 8);
+  Program program;
+  const auto quiet = program.milliseconds;
+  int by_table = 0;
+  for (int round = 0; round < 100; ++round) {
+    program.milliseconds = quiet;
+    by_table += program.Copy(100 - stalled)[Way::kTable];
+    for (auto& [way, time] : program.milliseconds) time *= way == Way::kDriver ? 1 : 5;
+    by_table += program.Copy(stalled)[Way::kTable];
+  }
+  CHECK(by_table > 9000);
+}
+
 TEST_CASE("Trials stay rare when sizes alternate within a doubling", "[estimates]") {
   const size_t small = GENERATE(as<size_t>(), kMiB, 2 * kMiB);
   Program program;

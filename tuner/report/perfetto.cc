@@ -34,9 +34,10 @@ std::string Slice(uint32_t pid, uint64_t track, const Span& span, std::string_vi
 std::string Route(const Record::Copy& copy) {
   if (!copy.has_plan()) return fmt::format(R"("reason":"{}")", ReasonName(copy.reason()));
   const Record::Plan& plan = copy.plan();
-  return fmt::format(R"("threads":{},"slots":{},"chunk_bytes":{},"piece_bytes":{},"loop":"{}")",
-                     plan.threads(), plan.slots(), plan.chunk_bytes(), plan.piece_bytes(),
-                     plan.loop() < kLoopNames.size() ? kLoopNames[plan.loop()] : "unknown");
+  return fmt::format(
+      R"("threads":{},"slots":{},"chunk_bytes":{},"piece_bytes":{},"loop":"{}","woven":{})",
+      plan.threads(), plan.slots(), plan.chunk_bytes(), plan.piece_bytes(),
+      plan.loop() < kLoopNames.size() ? kLoopNames[plan.loop()] : "unknown", plan.woven());
 }
 
 std::string CopyEvent(uint32_t pid, const Record::Copy& copy) {
