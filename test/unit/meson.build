@@ -2,6 +2,7 @@ executable(
   'unit',
   'base.cc',
   'engine.cc',
+  'estimates.cc',
   'host.cc',
   'policy.cc',
   'workers.cc',
