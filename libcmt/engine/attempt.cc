@@ -148,6 +148,7 @@ void Attempt::Run(HostSide& host, const Plan& plan) {
       .pool = *pool,
       .workers = workers,
       .trace = detail_,
+      .verified = parts_.settings.verify,
   });
   parts_.counters.pinned_bytes.Set(parts_.pools.PinnedBytes());
   Log(LogLevel::kDebug, "{} of {} bytes: {} threads, {}{}, {:.0f} us", Name(facts().direction),

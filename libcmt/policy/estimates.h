@@ -93,7 +93,7 @@ class Estimates {
   }
 
  private:
-  static constexpr size_t kSizes = 14;
+  static constexpr size_t kSizes = 15;
   static size_t IndexOf(const Request& request, const Facts& facts);
 
   std::array<Estimate, kSizes * 32> estimates_;

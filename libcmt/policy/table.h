@@ -28,7 +28,7 @@ const Rule* FindRule(const Table& table, Direction direction, Pages pages, size_
 
 // Below this the driver is as fast, whatever a table says.
 constexpr size_t SmallestStaged(Direction direction) {
-  return direction == Direction::kUpload ? 64 * kKiB : 128 * kKiB;
+  return direction == Direction::kUpload ? 40 * kKiB : 80 * kKiB;
 }
 
 // The same after a pause, when caches are cold and workers asleep.

@@ -7,9 +7,9 @@ namespace {
 
 // Half of the copy, so that the workers drain while the rest arrives, unless a second transfer
 // would cost more than that saves.
-size_t FirstChunk(size_t bytes, size_t largest) {
-  const size_t wanted = bytes < kSmallestChunk ? bytes : RoundUp(bytes / 2, kPage);
-  return std::min({wanted, 2 * kSmallestChunk, largest});
+size_t FirstChunk(const Transfer& transfer) {
+  const size_t wanted = transfer.IsTiny() ? transfer.Bytes() : RoundUp(transfer.Bytes() / 2, kPage);
+  return std::min({wanted, 2 * kSmallestChunk, transfer.plan.chunk});
 }
 
 // Chunks start small, so that the workers start soon. They end small, since nothing overlaps the
@@ -24,8 +24,9 @@ void Receive(const Transfer& transfer, Pipeline& pipeline) {
   const size_t bytes = transfer.Bytes();
   Link& link = pipeline.link();
   // The link works on this while we wake the workers.
-  link.Send(FirstChunk(bytes, transfer.plan.chunk));
+  link.Send(FirstChunk(transfer));
   Mover mover(transfer, pipeline.lease(), 0, bytes);
+  if (transfer.IsTinyDownload()) pipeline.WaitForFirstChunk();
   while (pipeline.Check(mover) && mover.Moved() < bytes) {
     mover.AllowUpTo(link.arrived());
     const size_t chunk = NextChunk(link.sent(), bytes, mover.largest_chunk());

@@ -12,6 +12,9 @@ constexpr Duration kStandstill = 10ms;
 // Longer than a worker takes over a piece of resident memory.
 constexpr Duration kStall = 200us;
 
+// Longer than an idle stream takes over the smallest chunk.
+constexpr Duration kSmallChunksTime = 20us;
+
 constexpr int kFewestSlots = Pool::kFewestSlots;
 static_assert(kFewestSlots * kSlotBytes >= kAsyncWindow, "a small async upload must never wait");
 
@@ -25,10 +28,16 @@ Pipeline::Pipeline(const Transfer& transfer)
 
 void Pipeline::LookAtEarlierWork() {
   transfer_.pool.Reclaim();
-  // A small upload that follows another waits for nothing, and its first chunk will tell as much.
-  if (transfer_.IsSmallAsyncUpload() && transfer_.pool.IsDraining()) return;
+  if (!NeedsMark()) return;
   link_.MarkStream();
   Poll();
+}
+
+// A mark costs a microsecond, and a copy's first chunk tells as much, only later.
+bool Pipeline::NeedsMark() const {
+  if (!transfer_.IsSmallAsyncUpload()) return !transfer_.IsTinyDownload();
+  // These wait for nothing. A mark lets them use an idle link early, or be read back.
+  return !transfer_.pool.IsDraining() && (!transfer_.IsTiny() || transfer_.verified);
 }
 
 bool Pipeline::TakeSlots(size_t bytes) {
@@ -44,6 +53,13 @@ bool Pipeline::TakeSlots(size_t bytes) {
 
 bool Pipeline::WaitForEarlierWork() {
   return WaitUntil([&] { return link_.StreamReached(); });
+}
+
+void Pipeline::WaitForFirstChunk() {
+  const Time start = start_;
+  const Time due = Now() + kSmallChunksTime;
+  WaitForEarlierWork();
+  start_ = start + std::max(Now() - due, Duration::zero());
 }
 
 bool Pipeline::WaitUntilArrived(size_t offset) {

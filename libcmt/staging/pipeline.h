@@ -23,6 +23,10 @@ class Pipeline : Immovable {
   bool TakeSlots(size_t bytes);
 
   bool WaitForEarlierWork();
+
+  // Instead, for a tiny download. If its chunk is late, earlier work gets the blame.
+  void WaitForFirstChunk();
+
   bool WaitUntilArrived(size_t offset);
 
   // Looks at the link. True if the stream has moved on.
@@ -36,6 +40,7 @@ class Pipeline : Immovable {
   Outcome Finish();
 
  private:
+  bool NeedsMark() const;
   template <typename Done>
   bool WaitUntil(const Done& done);
   void Pause(bool for_workers);

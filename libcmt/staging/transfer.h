@@ -31,8 +31,11 @@ struct Transfer {
   Pool& pool;
   Workers& workers;
   Trace* trace = nullptr;  // Gets each piece and each chunk.
+  bool verified = false;   // Whether it is to be read back.
 
   size_t Bytes() const { return device.Bytes(); }
+  bool IsTiny() const { return Bytes() < kSmallestChunk; }
+  bool IsTinyDownload() const { return direction == Direction::kDownload && IsTiny(); }
   bool IsSmallAsyncUpload() const {
     return direction == Direction::kUpload && async && Bytes() <= kAsyncWindow;
   }

@@ -12,17 +12,18 @@ size_t MustArrive(const Transfer& transfer) {
 }
 
 // How much to send now, if anything. An idle link gets whatever is ready. The more it has in hand,
-// the longer we let the next chunk grow.
+// the longer we let the next chunk grow. Chunks end at multiples of the largest, or else the ring's
+// end would cut one in two on every lap.
 size_t NextChunk(const Transfer& transfer, const Link& link, Mover& mover, size_t end) {
   const size_t must_arrive = MustArrive(transfer);
   const size_t stop = link.sent() < must_arrive ? std::min(must_arrive, end) : end;
   // Many small chunks behind a busy stream would fill the driver's queue, and so make us wait.
   const size_t largest = link.StreamReached() ? mover.largest_chunk() : kAsyncWindow;
-  const size_t most = std::min(stop - link.sent(), largest);
+  const size_t most = std::min(stop - link.sent(), largest - link.sent() % largest);
   const size_t ready = std::min(mover.Moved() - link.sent(), most);
   const size_t in_hand = link.StreamReached() ? link.OnTheirWay() : kAsyncWindow;
-  const size_t worthwhile = std::min(std::max(in_hand / 8 * 7, kSmallestChunk), most);
-  return ready >= worthwhile ? ready : 0;
+  const size_t worthwhile = in_hand >= largest ? most : std::max(in_hand / 8 * 7, kSmallestChunk);
+  return ready >= std::min(worthwhile, most) ? ready : 0;
 }
 
 // Reads the source up to `end`, and sends it on its way.

@@ -56,7 +56,7 @@ CASE(SizesAroundEveryPowerOfTwo) {
       if (power <= 8 * kMiB) CheckBothWays("size", copy.Sized(size).On(stream), routes);
     }
   }
-  const Copy unified = copy.Sized(96 * kKiB).Through(kUnified).Going(kDownload);
+  const Copy unified = copy.Sized(64 * kKiB).Through(kUnified).Going(kDownload);
   CheckResult("a download that looks like an upload", unified, CUDA_SUCCESS, "small");
 }
 

@@ -114,35 +114,91 @@ TEST_CASE_METHOD(Simulated, "Warm slots are few and the same, and cold ones go r
   CHECK(cold.size() == 8);
 }
 
-TEST_CASE_METHOD(Simulated, "A copy that finds the board full is given up", "[engine]") {
-  Workers workers(1, {});
+// Copies that go straight to the pipeline, on the calling thread alone.
+class Staged : public Simulated {
+ public:
+  Outcome Copy(Direction direction, size_t size, bool verified = false) {
+    std::vector<char> bytes(size);
+    CUdeviceptr device = 0;
+    REQUIRE(cuMemAlloc(&device, size) == CUDA_SUCCESS);
+    HostMemory host(direction, {reinterpret_cast<uintptr_t>(bytes.data()), size}, Pages::kResident,
+                    plan);
+    const Outcome outcome = Stage({.direction = direction,
+                                   .host = host,
+                                   .device = {device, size},
+                                   .stream = CU_STREAM_LEGACY,
+                                   .async = async,
+                                   .plan = plan,
+                                   .driver = driver,
+                                   .context_flags = 0,
+                                   .gate = gate_,
+                                   .pool = pool,
+                                   .workers = workers,
+                                   .verified = verified});
+    REQUIRE(cuCtxSynchronize() == CUDA_SUCCESS);
+    return outcome;
+  }
+
+  Plan plan = {.slots = 6, .chunk = 2 * kMiB};
+  bool async = true;
+  Pool pool{driver, 16, std::nullopt};
+  Workers workers{1, {}};
+
+ private:
+  Gate gate_;
+};
+
+TEST_CASE_METHOD(Staged, "A copy that finds the board full is given up", "[engine]") {
   Faults task({}, Faults::By::kAdvice);
   std::deque<Job> jobs;
   while (jobs.emplace_back(workers, task, 1).ok()) {
   }
-  Pool pool(driver, 8, std::nullopt);
-  const Gate gate;
-  std::vector<char> bytes(GENERATE(1, 4) * kMiB);
+  const size_t bytes = GENERATE(128, 1024, 4096) * kKiB;
   const Direction direction = GENERATE(Direction::kUpload, Direction::kDownload);
-  const bool async = GENERATE(false, true);
-  CUdeviceptr device = 0;
-  REQUIRE(cuMemAlloc(&device, bytes.size()) == CUDA_SUCCESS);
-  HostMemory host(direction, {reinterpret_cast<uintptr_t>(bytes.data()), bytes.size()},
-                  Pages::kResident, Plan());
-  const Outcome outcome = Stage({direction,
-                                 host,
-                                 {device, bytes.size()},
-                                 CU_STREAM_LEGACY,
-                                 async,
-                                 Plan(),
-                                 driver,
-                                 0,
-                                 gate,
-                                 pool,
-                                 workers});
-  CHECK(outcome.failure == Reason::kBusy);
-  REQUIRE(cuCtxSynchronize() == CUDA_SUCCESS);
+  async = GENERATE(false, true);
+  CHECK(Copy(direction, bytes).failure == Reason::kBusy);
   CHECK(pool.SlotsInUse() == 0);
+}
+
+TEST_CASE_METHOD(Staged, "A tiny copy records one event, unless it is an upload to be read back",
+                 "[engine]") {
+  static int events;
+  events = 0;
+  driver.cuEventRecord = [](CUevent event, CUstream stream) {
+    ++events;
+    return cuEventRecord(event, stream);
+  };
+  const Direction direction = GENERATE(Direction::kUpload, Direction::kDownload);
+  const bool verified = GENERATE(false, true);
+  REQUIRE(!Copy(direction, 128 * kKiB, verified).failure);
+  CHECK(events == (direction == Direction::kUpload && verified ? 2 : 1));
+}
+
+TEST_CASE_METHOD(Staged, "A download is not charged for the stream's earlier work", "[engine]") {
+  static Time ready_at;
+  driver.cuEventQuery = [](CUevent event) {
+    return Now() < ready_at ? CUDA_ERROR_NOT_READY : cuEventQuery(event);
+  };
+  const size_t bytes = GENERATE(128, 512) * kKiB;
+  CHECK(Eventually([&] {  // A stall elsewhere in the copy is charged, and rightly.
+    ready_at = Now() + 200ms;
+    const Outcome outcome = Copy(Direction::kDownload, bytes);
+    return !outcome.failure && outcome.done == bytes && outcome.moving < 100ms;
+  }));
+}
+
+TEST_CASE_METHOD(Staged, "An upload's chunks end at each multiple of the largest", "[engine]") {
+  static std::vector<size_t> ends;
+  ends = {0};
+  driver.cuMemcpyHtoDAsync = [](CUdeviceptr to, const void* from, size_t bytes, CUstream stream) {
+    ends.push_back(ends.back() + bytes);
+    return cuMemcpyHtoDAsync(to, from, bytes, stream);
+  };
+  plan.piece = GENERATE(16, 64) * kKiB;
+  REQUIRE(!Copy(Direction::kUpload, 30 * kMiB).failure);
+  for (size_t end = 0; end <= 30 * kMiB; end += plan.chunk) {
+    CHECK(std::ranges::binary_search(ends, end));
+  }
 }
 
 TEST_CASE_METHOD(Simulated, "The smallest uploads rest when they queue up", "[engine]") {
