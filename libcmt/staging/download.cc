@@ -26,7 +26,7 @@ void Receive(const Transfer& transfer, Pipeline& pipeline) {
   // The link works on this while we wake the workers.
   link.Send(FirstChunk(transfer));
   Mover mover(transfer, pipeline.lease(), 0, bytes);
-  if (transfer.IsTinyDownload()) pipeline.WaitForFirstChunk();
+  if (transfer.IsTinyDownload()) pipeline.WaitForOnlyChunk();
   while (pipeline.Check(mover) && mover.Moved() < bytes) {
     mover.AllowUpTo(link.arrived());
     const size_t chunk = NextChunk(link.sent(), bytes, mover.largest_chunk());

@@ -12,7 +12,7 @@ constexpr Duration kStandstill = 10ms;
 // Longer than a worker takes over a piece of resident memory.
 constexpr Duration kStall = 200us;
 
-// Longer than an idle stream takes over the smallest chunk.
+// Longer than a fast link takes over the smallest chunk, in an idle stream.
 constexpr Duration kSmallChunksTime = 20us;
 
 constexpr int kFewestSlots = Pool::kFewestSlots;
@@ -28,14 +28,16 @@ Pipeline::Pipeline(const Transfer& transfer)
 
 void Pipeline::LookAtEarlierWork() {
   transfer_.pool.Reclaim();
-  if (!NeedsMark()) return;
+  marked_ = NeedsMark();
+  if (!marked_) return;
   link_.MarkStream();
   Poll();
 }
 
 // A mark costs a microsecond, and a copy's first chunk tells as much, only later.
 bool Pipeline::NeedsMark() const {
-  if (!transfer_.IsSmallAsyncUpload()) return !transfer_.IsTinyDownload();
+  if (transfer_.IsTinyDownload()) return !transfer_.pool.WasPrompt();
+  if (!transfer_.IsSmallAsyncUpload()) return true;
   // These wait for nothing. A mark lets them use an idle link early, or be read back.
   return !transfer_.pool.IsDraining() && (!transfer_.IsTiny() || transfer_.verified);
 }
@@ -55,11 +57,13 @@ bool Pipeline::WaitForEarlierWork() {
   return WaitUntil([&] { return link_.StreamReached(); });
 }
 
-void Pipeline::WaitForFirstChunk() {
+void Pipeline::WaitForOnlyChunk() {
   const Time start = start_;
   const Time due = Now() + kSmallChunksTime;
-  WaitForEarlierWork();
-  start_ = start + std::max(Now() - due, Duration::zero());
+  WaitUntilArrived(link_.sent());
+  const Duration late = std::max(Now() - due, Duration::zero());
+  transfer_.pool.NotePrompt(late == Duration::zero());
+  if (!marked_) start_ = start + late;
 }
 
 bool Pipeline::WaitUntilArrived(size_t offset) {

@@ -24,8 +24,9 @@ class Pipeline : Immovable {
 
   bool WaitForEarlierWork();
 
-  // Instead, for a tiny download. If its chunk is late, earlier work gets the blame.
-  void WaitForFirstChunk();
+  // Instead, for a tiny download. If its chunk is late on a link that has been prompt, earlier work
+  // gets the blame, and the next one marks the stream to know better.
+  void WaitForOnlyChunk();
 
   bool WaitUntilArrived(size_t offset);
 
@@ -50,6 +51,7 @@ class Pipeline : Immovable {
   Lease lease_;
   Link link_;
   Waiter waiter_;
+  bool marked_ = false;
   Time start_;
   Duration stalled_{};  // Waiting for a worker that has lost its CPU.
   Outcome outcome_;

@@ -35,7 +35,9 @@ struct Transfer {
 
   size_t Bytes() const { return device.Bytes(); }
   bool IsTiny() const { return Bytes() < kSmallestChunk; }
-  bool IsTinyDownload() const { return direction == Direction::kDownload && IsTiny(); }
+  bool IsTinyDownload() const {  // It comes in one chunk.
+    return direction == Direction::kDownload && IsTiny() && Bytes() <= plan.chunk;
+  }
   bool IsSmallAsyncUpload() const {
     return direction == Direction::kUpload && async && Bytes() <= kAsyncWindow;
   }

@@ -17,6 +17,7 @@ using enum Direction;
 using enum Failure::Kind;
 
 constexpr Plan kPlan = {.threads = 3, .slots = 4, .chunk = kMiB};
+constexpr size_t kTiny = 100 * kKiB;
 constexpr size_t kSmall = 600 * kKiB;
 constexpr size_t kLarge = kAsyncWindow + 300 * kKiB;  // It wraps a ring of two slots.
 constexpr Copy kSmallUpload = {.direction = kUpload, .width = kSmall, .async = true, .plan = kPlan};
@@ -87,6 +88,9 @@ std::vector<Scenario> Scenarios() {
   return {
       {.name = "upload", .from = "", .under_injection = Copying({kUpload, kLarge})},
       {.name = "download", .under_injection = Copying({kDownload, kLarge})},
+      {.name = "tiny download", .under_injection = Copying({kDownload, kTiny})},
+      {.name = "tiny async upload",
+       .under_injection = Copying({.direction = kUpload, .width = kTiny, .async = true})},
       {.name = "woven download", .under_injection = Copying(woven)},
       {.name = "pitched upload", .under_injection = Copying(pitched)},
       {.name = "pitched download", .under_injection = Copying(pitched_download)},

@@ -34,7 +34,7 @@ Plan RandomPlan(Random& random) {
 // Often within a few bytes of a size at which something changes.
 size_t RandomBytes(Random& random, size_t most) {
   const size_t bytes =
-      random.OneIn(2) ? random.Scaled(48 * kKiB, most) : random.Between<size_t>(48 * kKiB, most);
+      random.OneIn(2) ? random.Scaled(32 * kKiB, most) : random.Between<size_t>(32 * kKiB, most);
   if (random.OneIn(2)) return bytes;
   const size_t edge = bytes > kSlotBytes ? RoundDown(bytes, kSlotBytes) : std::bit_floor(bytes);
   return edge + random.Between(-2, 2);

@@ -170,6 +170,7 @@ TEST_CASE_METHOD(Staged, "A tiny copy records one event, unless it is an upload 
   };
   const Direction direction = GENERATE(Direction::kUpload, Direction::kDownload);
   const bool verified = GENERATE(false, true);
+  pool.NotePrompt(true);
   REQUIRE(!Copy(direction, 128 * kKiB, verified).failure);
   CHECK(events == (direction == Direction::kUpload && verified ? 2 : 1));
 }
@@ -180,11 +181,38 @@ TEST_CASE_METHOD(Staged, "A download is not charged for the stream's earlier wor
     return Now() < ready_at ? CUDA_ERROR_NOT_READY : cuEventQuery(event);
   };
   const size_t bytes = GENERATE(128, 512) * kKiB;
+  const bool prompt = GENERATE(false, true);
   CHECK(Eventually([&] {  // A stall elsewhere in the copy is charged, and rightly.
+    pool.NotePrompt(prompt);
     ready_at = Now() + 200ms;
     const Outcome outcome = Copy(Direction::kDownload, bytes);
     return !outcome.failure && outcome.done == bytes && outcome.moving < 100ms;
   }));
+}
+
+TEST_CASE_METHOD(Staged, "Tiny downloads are charged for a slow link", "[engine]") {
+  static Time ready_at;
+  driver.cuMemcpyDtoHAsync = [](void* to, CUdeviceptr from, size_t bytes, CUstream stream) {
+    ready_at = Now() + 50ms;
+    return cuMemcpyDtoHAsync(to, from, bytes, stream);
+  };
+  driver.cuEventQuery = [](CUevent event) {
+    if (Now() < ready_at) return CUDA_ERROR_NOT_READY;
+    return cuEventSynchronize(event);  // So that a mark is reached at once.
+  };
+  CHECK(Eventually([&] {  // A caller that loses its CPU can miss the delay.
+    pool.NotePrompt(true);
+    Copy(Direction::kDownload, 128 * kKiB);
+    return !pool.WasPrompt() && Copy(Direction::kDownload, 128 * kKiB).moving >= 50ms;
+  }));
+}
+
+TEST_CASE_METHOD(Staged, "A tiny download that comes at once spares the next its mark", "[engine]") {
+  driver.cuEventQuery = [](CUevent) { return CUDA_SUCCESS; };
+  driver.cuMemcpyDtoHAsync = [](void*, CUdeviceptr, size_t, CUstream) { return CUDA_SUCCESS; };
+  CHECK(!pool.WasPrompt());
+  CHECK(Eventually(
+      [&] { return !Copy(Direction::kDownload, 128 * kKiB).failure && pool.WasPrompt(); }));
 }
 
 TEST_CASE_METHOD(Staged, "An upload's chunks end at each multiple of the largest", "[engine]") {
