@@ -178,7 +178,8 @@ CUresult Attempt::Forward(OriginalCall original) {
   const Time start = Now();
   const CUresult result = original();
   if (result == CUDA_SUCCESS) {
-    awaits_drivers_time_->Learn(Way::kDriver, request_.Bytes(), Now() - start, 0);
+    const Duration time = Now() - start + DriversLag(request_, facts().direction);
+    awaits_drivers_time_->Learn(Way::kDriver, request_.Bytes(), time, 0);
   }
   return result;
 }

@@ -23,6 +23,11 @@ constexpr int kSlotsAmongOthers = 6;
 // Its pages must stay in a thread's own cache, and the ring must hold a few for each thread.
 constexpr size_t kLargestWovenPiece = 512 * kKiB;
 
+// Up to this size, the driver puts an async upload among the stream's commands and returns. The GPU
+// reads those more slowly than a DMA would: on an H100, by 70 to 100 ns for each KiB.
+constexpr size_t kLargestInlineUpload = 64 * kKiB;
+constexpr std::chrono::nanoseconds kInlineLagPerKiB(70);
+
 bool HasShortRows(const Request& request, const Facts& facts) {
   return request.Host(facts.direction).range.Simplified().width < kShortRow;
 }
@@ -78,6 +83,13 @@ std::optional<Reason> Obstacle(const Facts& facts) {
   if (!facts.range_is_valid) return Reason::kRange;
   if (!facts.platform_gains) return Reason::kPlatform;
   return std::nullopt;
+}
+
+Duration DriversLag(const Request& request, Direction direction) {
+  const size_t bytes = request.Bytes();
+  const bool is_inline =
+      direction == Direction::kUpload && request.async && bytes <= kLargestInlineUpload;
+  return is_inline ? kInlineLagPerKiB * static_cast<int>(bytes / kKiB) : Duration::zero();
 }
 
 Decision Decide(const Request& request, const Facts& facts, const Table& table,

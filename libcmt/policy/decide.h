@@ -33,6 +33,9 @@ inline std::optional<Reason> Screen(const Request& request) {
 // The first fact that forbids staging, whatever the table says.
 std::optional<Reason> Obstacle(const Facts& facts);
 
+// For how much longer the driver's copy holds up its stream after the call than a staged one would.
+Duration DriversLag(const Request& request, Direction direction);
+
 struct Decision {
   std::variant<Plan, Reason> action;
   std::optional<Way> way;  // Set if the estimates should hear how long the copy took.

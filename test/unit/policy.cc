@@ -181,6 +181,20 @@ TEST_CASE("For a small copy, a decision lasts once the driver has proved faster"
   CHECK(decide().lasting == (request.Bytes() < 256 * kKiB));
 }
 
+TEST_CASE("The driver is charged for what its smallest async uploads leave to the GPU",
+          "[estimates]") {
+  const auto lag = [](size_t bytes, bool async = true, Direction direction = kUpload) {
+    Request request = UploadOf(bytes);
+    request.async = async;
+    return DriversLag(request, direction);
+  };
+  CHECK(lag(40 * kKiB) > 2us);
+  CHECK(lag(64 * kKiB) > lag(40 * kKiB));
+  CHECK(lag(64 * kKiB + 1) == 0us);
+  CHECK(lag(64 * kKiB, false) == 0us);
+  CHECK(lag(64 * kKiB, true, kDownload) == 0us);
+}
+
 TEST_CASE("Staging must gain clearly while the process fills its CPUs", "[estimates]") {
   const auto estimates = std::make_unique<Estimates>();
   const Request request = UploadOf(16 * kMiB);
