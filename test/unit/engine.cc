@@ -207,7 +207,7 @@ TEST_CASE_METHOD(Staged, "Tiny downloads are charged for a slow link", "[engine]
   }));
 }
 
-TEST_CASE_METHOD(Staged, "A tiny download that comes at once spares the next its mark", "[engine]") {
+TEST_CASE_METHOD(Staged, "A prompt tiny download spares the next its mark", "[engine]") {
   driver.cuEventQuery = [](CUevent) { return CUDA_SUCCESS; };
   driver.cuMemcpyDtoHAsync = [](void*, CUdeviceptr, size_t, CUstream) { return CUDA_SUCCESS; };
   CHECK(!pool.WasPrompt());
