@@ -24,7 +24,7 @@ constexpr int kSlotsAmongOthers = 6;
 constexpr size_t kLargestWovenPiece = 512 * kKiB;
 
 // Up to this size, the driver puts an async upload among the stream's commands and returns. The GPU
-// reads those more slowly than a DMA would: on an H100, by 70 to 100 ns for each KiB.
+// reads those more slowly than a DMA would: on an H100 or H200, by 40 to 70 ns for each KiB.
 constexpr size_t kLargestInlineUpload = 64 * kKiB;
 constexpr std::chrono::nanoseconds kInlineLagPerKiB(70);
 
