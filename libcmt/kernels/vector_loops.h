@@ -29,7 +29,7 @@ void DrainAvx512Mixed(std::byte* to, const std::byte* from, size_t bytes);
 enum class Prefetch : uint8_t {
   kNone,
   kFar,   // The source, a block ahead.
-  kNear,  // Both ends, a few lines ahead. A cached store stalls until it owns its line.
+  kNear,  // Both ends, a few lines ahead. A cached store stalls until it has its line.
 };
 
 // The loop itself. kCopyLine copies one cache line to an aligned address. The CPU's prefetcher
@@ -52,7 +52,7 @@ static void CopyByLines(std::byte* to, const std::byte* from, size_t bytes) {
       for (size_t at = line; at < line + kBlock; at += kPage) {
         if (kPrefetch == Prefetch::kFar) _mm_prefetch(from + at + ahead, _MM_HINT_T1);
         if (kPrefetch == Prefetch::kNear) {
-          asm volatile("prefetchw %0" : : "m"(to[at + near]));
+          _mm_prefetch(to + at + near, _MM_HINT_T1);  // prefetchw is slower.
           _mm_prefetch(from + at + near, _MM_HINT_T1);
         }
         kCopyLine(to + at, from + at);
