@@ -14,7 +14,7 @@ namespace cmt {
 namespace {
 
 // What staging takes before it moves a byte, in questions to the driver and the kernel.
-constexpr Duration kSetUp = 3us;
+constexpr Duration kSetUp = 2us;
 
 // A smaller copy takes some 20 µs, and staging saves less than half of that.
 constexpr size_t kSmallestInCrowd = 128 * kKiB;
@@ -56,12 +56,10 @@ void Attempt::StageMemory(const Table* table) {
   if (table == nullptr) outcome_.failure = shortcut().ReasonToForward(request_);
   if (outcome_.failure) return;
   Guarded([&] {
-    if (!survey_.LookAtMemory()) {
-      outcome_.failure = Obstacle(facts());
-    } else if (request_.Bytes() < SmallestStaged(facts().direction)) {
-      outcome_.failure = Reason::kSmall;  // The request did not tell its direction.
-    } else {
+    if (survey_.LookAtMemory()) {
       InsideGate([&] { DecideAndRun(table); });
+    } else {
+      outcome_.failure = Obstacle(facts());
     }
   });
 }
@@ -119,7 +117,8 @@ void Attempt::DecideAndRun(const Table* table) {
 
 void Attempt::Teach(Estimate& estimate, Way way) const {
   estimate.Learn(way, request_.Bytes(), kSetUp + outcome_.moving, outcome_.thread_rate);
-  if (facts().pages == Pages::kResident) {
+  // A copy of one piece is meant for the caller alone.
+  if (facts().pages == Pages::kResident && request_.Bytes() > plan_.piece) {
     estimate.LearnCallersShare(outcome_.callers_share, outcome_.moving);
   }
 }

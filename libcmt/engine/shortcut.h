@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <bit>
 #include <optional>
 
 #include "libcmt/base/bits.h"
@@ -47,8 +46,8 @@ class alignas(kCacheLine) Shortcut {
     if (IsIrregular(request)) return Reason::kShape;
     const Direction direction = LikelyDirection(request);
     const bool alone = !InARun();
-    const size_t smallest = std::max(SmallestStaged(direction),
-                                     SmallestAlone(direction) * alone * adapt_.load(kRelaxed));
+    const size_t smallest =
+        std::max(kSmallestStaged, SmallestAlone(direction) * alone * adapt_.load(kRelaxed));
     if (request.Bytes() < smallest) [[likely]] {
       return Reason::kSmall;
     }
@@ -83,10 +82,10 @@ class alignas(kCacheLine) Shortcut {
 
   bool IsResting() const { return IsWithin(kRest, rest_began_); }
 
-  // One bit for each direction and each doubling of size.
+  // One bit for each direction and each class of size.
   static Bits KindOf(const Request& request) {
-    const int size = static_cast<int>(std::bit_width(request.Bytes()));
-    return std::rotl(Bit(static_cast<int>(LikelyDirection(request))), 2 * size);
+    static_assert(2 * kSizeClasses <= 8 * sizeof(Bits));
+    return Bit(static_cast<int>(LikelyDirection(request))) << 2 * SizeClassOf(request.Bytes());
   }
 
   std::atomic<bool> adapt_ = false;

@@ -43,11 +43,6 @@ bool CpuCanDemote() {
   return known != 0;
 }
 
-Loop Nearest(Loop loop) {
-  while (!CpuSupports(loop)) loop = kKernels[static_cast<size_t>(loop)].fallback;
-  return loop;
-}
-
 }  // namespace
 
 bool CpuSupports(Loop loop) {
@@ -58,15 +53,27 @@ bool CpuSupports(Loop loop) {
   return true;
 }
 
+Loop NearestLoop(Loop loop) {
+  while (!CpuSupports(loop)) loop = kKernels[static_cast<size_t>(loop)].fallback;
+  return loop;
+}
+
 Loop BestLoop(Stores stores) {
   constexpr std::array kWidest = {Loop::kAvx512Cached, Loop::kAvx512Streaming,
                                   Loop::kAvx512Demoting, Loop::kAvx512Mixed};
-  return Nearest(kWidest[static_cast<size_t>(stores)]);
+  return NearestLoop(kWidest[static_cast<size_t>(stores)]);
 }
 
 CopyFunction FunctionOf(Loop loop, Direction direction) {
-  const Kernel& kernel = kKernels[static_cast<size_t>(Nearest(loop))];
+  const Kernel& kernel = kKernels[static_cast<size_t>(NearestLoop(loop))];
   return direction == Direction::kUpload ? kernel.upload : kernel.download;
+}
+
+void PrefetchDestination(Loop loop, uintptr_t address, size_t bytes) {
+  const bool cached = loop == Loop::kRepMovsb || loop == Loop::kSse2Cached ||
+                      loop == Loop::kAvx2Cached || loop == Loop::kAvx512Cached;
+  const size_t step = cached ? kCacheLine : kPage;
+  for (size_t at = 0; at < bytes; at += step) asm volatile("prefetchw (%0)" : : "r"(address + at));
 }
 
 }  // namespace cmt

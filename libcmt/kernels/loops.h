@@ -24,11 +24,18 @@ bool CpuSupports(Loop loop);
 // Whether it leaves all of a slot in the shared cache.
 inline bool Demotes(Loop loop) { return loop == Loop::kAvx512Demoting && CpuSupports(loop); }
 
+// `loop` if the CPU has it, or else the most similar one that it has.
+Loop NearestLoop(Loop loop);
+
 // The widest loop of that kind on this CPU. Where it cannot demote, a streaming one.
 Loop BestLoop(Stores stores);
 
 // Where the CPU lacks `loop`, the nearest one that it has.
 CopyFunction FunctionOf(Loop loop, Direction direction);
+
+// Fetches what a download's stores will wait for: their lines, or if they stream, only their pages'
+// translations. It changes no byte, takes no fault, and does not mind a bad address.
+void PrefetchDestination(Loop loop, uintptr_t address, size_t bytes);
 
 // Streaming stores are not ordered by atomics.
 inline void FenceStores() { __builtin_ia32_sfence(); }

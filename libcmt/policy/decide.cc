@@ -26,7 +26,7 @@ constexpr size_t kLargestWovenPiece = 512 * kKiB;
 // Up to this size, the driver puts an async upload among the stream's commands and returns. The GPU
 // reads those more slowly than a DMA would: on an H100 or H200, by 40 to 70 ns for each KiB.
 constexpr size_t kLargestInlineUpload = 64 * kKiB;
-constexpr std::chrono::nanoseconds kInlineLagPerKiB(70);
+constexpr std::chrono::nanoseconds kInlineLagPerKiB(55);
 
 bool HasShortRows(const Request& request, const Facts& facts) {
   return request.Host(facts.direction).range.Simplified().width < kShortRow;

@@ -180,7 +180,7 @@ size_t Estimates::IndexOf(const Request& request, const Facts& facts) {
   const bool upload = facts.direction == Direction::kUpload;
   const bool pitched = !request.source.range.IsContiguous() ||  //
                        !request.destination.range.IsContiguous();
-  size_t index = std::min<size_t>(std::bit_width(request.Bytes() / (64 * kKiB)), kSizes - 1);
+  size_t index = SizeClassOf(request.Bytes());
   for (const bool trait : {upload, upload && request.async, facts.pages == Pages::kUntouched,
                            pitched, facts.in_a_run}) {
     index = 2 * index + (trait ? 1 : 0);

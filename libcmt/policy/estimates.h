@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstdint>
 
 #include "libcmt/base/bits.h"
@@ -20,6 +22,16 @@ constexpr Stores StoresOf(Way way) { return static_cast<Stores>(way); }
 
 using Ways = Bits;
 constexpr Ways WaysOf(Way way) { return Bit(static_cast<int>(way)); }
+
+// Copies of one class cost about the same for each byte. A class is a doubling of size, or 8 KiB
+// among small copies, whose time is mostly fixed.
+inline constexpr size_t kSizeClasses = 30;
+constexpr size_t SizeClassOf(size_t bytes) {
+  constexpr size_t kStep = 8 * kKiB;
+  constexpr size_t kSteps = 16;
+  if (bytes < kSteps * kStep) return bytes / kStep;
+  return std::min<size_t>(kSteps - 1 + std::bit_width(bytes / (kSteps * kStep)), kSizeClasses - 1);
+}
 
 // What copies of one kind have cost, each way. Threads update it without a lock: a lost update
 // loses one sample.
@@ -82,7 +94,7 @@ class Estimate {
   std::atomic<Way> last_way_ = Way::kDriver;
 };
 
-// One GPU's estimates, for each kind of copy and each doubling of size.
+// One GPU's estimates, for each kind of copy and each class of size.
 class Estimates {
  public:
   Estimate& For(const Request& request, const Facts& facts) {
@@ -93,10 +105,9 @@ class Estimates {
   }
 
  private:
-  static constexpr size_t kSizes = 15;
   static size_t IndexOf(const Request& request, const Facts& facts);
 
-  std::array<Estimate, kSizes * 32> estimates_;
+  std::array<Estimate, kSizeClasses * 32> estimates_;
 };
 
 }  // namespace cmt

@@ -16,19 +16,25 @@ struct Default {
   int slots;
   size_t chunk;
   size_t piece;
-  Stores stores;
+  Loop loop;
 };
 
 using enum Direction;
 using enum Pages;
-using enum Stores;
+
+// A CPU that lacks one of these gets the nearest that it has.
+constexpr Loop kMovsb = Loop::kRepMovsb;
+constexpr Loop kCached = Loop::kAvx512Cached;
+constexpr Loop kStreaming = Loop::kAvx512Streaming;
+constexpr Loop kDemoting = Loop::kAvx512Demoting;
+constexpr Loop kMixed = Loop::kAvx512Mixed;
 
 // For each kind of copy, from the largest down. Rows may be alike: the tuner searches each apart.
 // clang-format off
 constexpr auto kDefaults = std::to_array<Default>({
     //                      from        threads slots chunk     piece
-    {kUpload,   kResident,  128 * kMiB, 16,     12,   4 * kMiB, 64 * kKiB,  kDemoting},
-    {kUpload,   kResident,  32 * kMiB,  16,     12,   4 * kMiB, 64 * kKiB,  kDemoting},
+    {kUpload,   kResident,  128 * kMiB, 16,     12,   4 * kMiB, 32 * kKiB,  kDemoting},
+    {kUpload,   kResident,  32 * kMiB,  16,     8,    4 * kMiB, 32 * kKiB,  kDemoting},
     {kUpload,   kResident,  8 * kMiB,   16,     8,    4 * kMiB, 32 * kKiB,  kDemoting},
     {kUpload,   kResident,  2 * kMiB,   16,     8,    4 * kMiB, 16 * kKiB,  kDemoting},
     {kUpload,   kResident,  1 * kMiB,   16,     2,    2 * kMiB, 16 * kKiB,  kStreaming},
@@ -40,7 +46,10 @@ constexpr auto kDefaults = std::to_array<Default>({
     {kDownload, kResident,  32 * kMiB,  10,     32,   4 * kMiB, 64 * kKiB,  kStreaming},
     {kDownload, kResident,  8 * kMiB,   12,     32,   4 * kMiB, 32 * kKiB,  kStreaming},
     {kDownload, kResident,  1 * kMiB,   12,     8,    2 * kMiB, 16 * kKiB,  kStreaming},
-    {kDownload, kResident,  0,          8,      2,    1 * kMiB, 16 * kKiB,  kStreaming},
+    {kDownload, kResident,  512 * kKiB, 8,      2,    1 * kMiB, 16 * kKiB,  kStreaming},
+    {kDownload, kResident,  256 * kKiB, 16,     2,    1 * kMiB, 32 * kKiB,  kMovsb},
+    {kDownload, kResident,  56 * kKiB,  16,     2,    1 * kMiB, 16 * kKiB,  kMovsb},
+    {kDownload, kResident,  0,          1,      2,    1 * kMiB, 64 * kKiB,  kMovsb},
     {kDownload, kUntouched, 128 * kMiB, 16,     32,   2 * kMiB, 2 * kMiB,   kStreaming},
     {kDownload, kUntouched, 32 * kMiB,  16,     32,   2 * kMiB, 256 * kKiB, kStreaming},
     {kDownload, kUntouched, 4 * kMiB,   16,     32,   2 * kMiB, 128 * kKiB, kCached},
@@ -50,9 +59,9 @@ constexpr auto kDefaults = std::to_array<Default>({
 // clang-format on
 
 // Demoting pays only if there are threads enough to feed the link all the same.
-Stores Affordable(Stores stores, int threads) {
-  if (stores == kDemoting && threads < 14) stores = kMixed;
-  return stores == kMixed && threads < 10 ? kStreaming : stores;
+Loop Affordable(Loop loop, int threads) {
+  if (loop == kDemoting && threads < 14) loop = kMixed;
+  return loop == kMixed && threads < 10 ? kStreaming : loop;
 }
 
 }  // namespace
@@ -73,7 +82,7 @@ const Rule* FindRule(const Table& table, Direction direction, Pages pages, size_
 Table DefaultTable(int threads) {
   Table table;
   for (const Default& row : kDefaults) {
-    const Loop loop = BestLoop(Affordable(row.stores, threads));
+    const Loop loop = NearestLoop(Affordable(row.loop, threads));
     Rule rule = {.direction = row.direction,
                  .pages = row.pages,
                  .min_bytes = row.min_bytes,

@@ -1,15 +1,18 @@
 #include <algorithm>
+#include <bit>
 
 #include "libcmt/staging/pipeline.h"
 
 namespace cmt {
 namespace {
 
-// Half of the copy, so that the workers drain while the rest arrives, unless a second transfer
-// would cost more than that saves.
+// Half of the copy at most, so that the workers drain while the rest arrives, unless a second
+// transfer would cost more than that saves. A large copy can afford one that outlasts their waking.
 size_t FirstChunk(const Transfer& transfer) {
-  const size_t wanted = transfer.IsTiny() ? transfer.Bytes() : RoundUp(transfer.Bytes() / 2, kPage);
-  return std::min({wanted, 2 * kSmallestChunk, transfer.plan.chunk});
+  const size_t bytes = transfer.Bytes();
+  if (transfer.IsTinyDownload()) return bytes;
+  const size_t wanted = std::max(2 * kSmallestChunk, std::bit_floor(bytes / 32));
+  return std::min({wanted, RoundUp(bytes / 2, kPage), transfer.plan.chunk});
 }
 
 // Chunks start small, so that the workers start soon. They end small, since nothing overlaps the
@@ -20,13 +23,9 @@ size_t NextChunk(size_t sent, size_t bytes, size_t largest) {
   return std::min({std::max(wanted, kSmallestChunk), largest, left});
 }
 
-void Receive(const Transfer& transfer, Pipeline& pipeline) {
+void Drain(const Transfer& transfer, Pipeline& pipeline, Mover& mover) {
   const size_t bytes = transfer.Bytes();
   Link& link = pipeline.link();
-  // The link works on this while we wake the workers.
-  link.Send(FirstChunk(transfer));
-  Mover mover(transfer, pipeline.lease(), 0, bytes);
-  if (transfer.IsTinyDownload()) pipeline.WaitForOnlyChunk();
   while (pipeline.Check(mover) && mover.Moved() < bytes) {
     mover.AllowUpTo(link.arrived());
     const size_t chunk = NextChunk(link.sent(), bytes, mover.largest_chunk());
@@ -40,6 +39,20 @@ void Receive(const Transfer& transfer, Pipeline& pipeline) {
     }
   }
   pipeline.NoteEndOf(mover);
+}
+
+void Receive(const Transfer& transfer, Pipeline& pipeline) {
+  // The link works on this while we wake the workers.
+  pipeline.link().Send(FirstChunk(transfer));
+  if (transfer.IsTinyDownload()) {
+    Mover mover(transfer, pipeline.lease(), 0, transfer.Bytes());
+    if (!pipeline.Check(mover)) return;
+    mover.StandBy();
+    if (!pipeline.WaitForOnlyChunk()) return;
+    if (mover.Go()) return Drain(transfer, pipeline, mover);
+  }
+  Mover mover(transfer, pipeline.lease(), 0, transfer.Bytes());
+  Drain(transfer, pipeline, mover);
 }
 
 }  // namespace

@@ -1,18 +1,33 @@
 #include "libcmt/staging/host_side.h"
 
+#include <algorithm>
+
 #include "libcmt/host/pages.h"
 
 namespace cmt {
+namespace {
+
+// About what a thread can fetch while a small chunk is on its way.
+constexpr size_t kMostExpected = 64 * kKiB;
+
+}  // namespace
 
 HostMemory::HostMemory(Direction direction, const Range& range, Pages pages, const Plan& plan)
     : direction_(direction),
       range_(range.Simplified()),
       pages_(pages),
       advises_pieces_(plan.woven && !MustSharePageTables(range.Bytes(), plan.threads)),
+      loop_(plan.loop),
       copy_(FunctionOf(plan.loop, direction)) {}
 
 const Range* HostMemory::UntouchedDestination() const {
   return direction_ == Direction::kDownload && HasFaultsToTake() ? &range_ : nullptr;
+}
+
+void HostMemory::Expect(size_t offset, size_t bytes) {
+  range_.ForEachRun(offset, std::min(bytes, kMostExpected), [&](uintptr_t address, size_t run) {
+    PrefetchDestination(loop_, address, run);
+  });
 }
 
 void HostMemory::Prepare(size_t offset, size_t bytes) {

@@ -14,6 +14,9 @@ class HostSide {
   // Memory that a download will write, and whose page faults are still to be taken.
   virtual const Range* UntouchedDestination() const { return nullptr; }
 
+  // A hint that these bytes of a download are on their way. It must not touch the destination.
+  virtual void Expect(size_t /*offset*/, size_t /*bytes*/) {}
+
   // Comes before the Move calls for a piece.
   virtual void Prepare(size_t /*offset*/, size_t /*bytes*/) {}
 
@@ -31,6 +34,7 @@ class HostMemory final : public HostSide {
   HostMemory(Direction direction, const Range& range, Pages pages, const Plan& plan);
 
   const Range* UntouchedDestination() const override;
+  void Expect(size_t offset, size_t bytes) override;
   void Prepare(size_t offset, size_t bytes) override;
   bool Move(size_t offset, std::span<std::byte> slot) override;
 
@@ -42,6 +46,7 @@ class HostMemory final : public HostSide {
   const Range range_;
   const Pages pages_;
   const bool advises_pieces_;  // Else a scout takes a download's faults, or its own stores do.
+  const Loop loop_;
   const CopyFunction copy_;
 };
 

@@ -28,8 +28,7 @@ Mover::Mover(const Transfer& transfer, const Lease& lease, size_t begin, size_t 
       allowed_(begin),
       moved_(begin),
       job_(transfer.workers, *this,
-           static_cast<int>(
-               std::min<size_t>(transfer.plan.threads, DivideUp(end - begin, piece_)))) {
+           static_cast<int>(std::min<size_t>(transfer.plan.threads, Pieces()))) {
   const Range* const untouched = transfer.host.UntouchedDestination();
   if (untouched == nullptr || transfer.plan.woven) return;
   if (!scout_.emplace(job_, *untouched).ok()) scout_.reset();
@@ -45,13 +44,27 @@ void Mover::AllowUpTo(size_t offset) {
       scout_.reset();
     }
   }
-  const size_t pieces =
-      offset >= end_ ? DivideUp(end_ - begin_, piece_) : (offset - begin_) / piece_;
+  const size_t pieces = offset >= end_ ? Pieces() : (offset - begin_) / piece_;
   allowed_ = OffsetOf(pieces);
   job_.ReleaseUpTo(pieces);
 }
 
+void Mover::StandBy() {
+  // Page faults must wait for the stream's earlier work, and other copies have use for the workers.
+  if (transfer_.host.UntouchedDestination() != nullptr || transfer_.gate.Copies() > 1) return;
+  standing_by_ = true;
+  cue_.Hold();
+  AllowUpTo(end_);
+  Expect(job_.threads() - 1);  // The first piece that the workers leave.
+}
+
+bool Mover::Go() {
+  standing_by_ = !cue_.Give();
+  return !standing_by_;
+}
+
 size_t Mover::Moved() {
+  if (standing_by_) return moved_;  // A piece that was called off is finished too.
   const size_t finished = OffsetOf(job_.Finished());
   // A piece that failed is finished too, and its bytes must go nowhere.
   if (!failed_.load(std::memory_order_relaxed)) moved_ = finished;
@@ -95,7 +108,13 @@ std::optional<Reason> Mover::failure() const {
   return std::nullopt;
 }
 
+void Mover::Expect(size_t piece) {
+  transfer_.host.Expect(order_.Place(OffsetOf(piece)), OffsetOf(piece + 1) - OffsetOf(piece));
+}
+
 void Mover::RunPiece(size_t piece) {
+  if (cue_.IsHeld()) Expect(piece);
+  if (!cue_.Await()) return;
   const size_t end = OffsetOf(piece + 1);
   size_t offset = OffsetOf(piece);
   const TracedPiece traced(transfer_.trace, offset, end - offset);

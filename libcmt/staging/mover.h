@@ -3,6 +3,7 @@
 #include <atomic>
 #include <optional>
 
+#include "libcmt/staging/cue.h"
 #include "libcmt/staging/lease.h"
 #include "libcmt/staging/scout.h"
 #include "libcmt/staging/transfer.h"
@@ -17,6 +18,13 @@ class Mover final : Task, Immovable {
 
   // Lets the bytes before `offset` be moved.
   void AllowUpTo(size_t offset);
+
+  // Instead, for a download whose bytes all arrive at once. While they are on their way, each
+  // thread takes a piece, fetches its destination, and waits for Go().
+  void StandBy();
+
+  // False if that came too late for a thread. Then nothing is moved, and this mover is spent.
+  bool Go();
 
   // All bytes before this have been moved.
   size_t Moved();
@@ -37,7 +45,7 @@ class Mover final : Task, Immovable {
   std::optional<Reason> failure() const;
 
   // What the calling thread has moved, and the rate that it would reach alone, or 0.
-  size_t HelpedBytes() const { return std::min(pieces_helped_ * piece_, end_ - begin_); }
+  size_t HelpedBytes() const { return (end_ - begin_) * pieces_helped_ / Pieces(); }
   double ThreadRate() const;
 
  private:
@@ -49,6 +57,8 @@ class Mover final : Task, Immovable {
   };
 
   void RunPiece(size_t piece) override;
+  size_t Pieces() const { return DivideUp(end_ - begin_, piece_); }
+  void Expect(size_t piece);
   size_t OffsetOf(size_t piece) const { return std::min(begin_ + piece * piece_, end_); }
 
   // Workers read these.
@@ -59,10 +69,12 @@ class Mover final : Task, Immovable {
   const size_t piece_;
   const Weave order_ = transfer_.Order();
   std::atomic<bool> failed_ = false;
+  Cue cue_;
 
   alignas(kCacheLine) const size_t largest_chunk_;
   size_t allowed_;
   size_t moved_;
+  bool standing_by_ = false;
   Spell spell_;
   int fewest_threads_ = 2;  // More than have ever kept the link waiting.
   size_t pieces_helped_ = 0;

@@ -12,8 +12,8 @@ constexpr Duration kStandstill = 10ms;
 // Longer than a worker takes over a piece of resident memory.
 constexpr Duration kStall = 200us;
 
-// Longer than a fast link takes over the smallest chunk, in an idle stream.
-constexpr Duration kSmallChunksTime = 20us;
+// Longer than a fast link takes over a tiny download, in an idle stream.
+constexpr Duration kSmallChunksTime = 25us;
 
 constexpr int kFewestSlots = Pool::kFewestSlots;
 static_assert(kFewestSlots * kSlotBytes >= kAsyncWindow, "a small async upload must never wait");
@@ -39,7 +39,7 @@ bool Pipeline::NeedsMark() const {
   if (transfer_.IsTinyDownload()) return !transfer_.pool.WasPrompt();
   if (!transfer_.IsSmallAsyncUpload()) return true;
   // These wait for nothing. A mark lets them use an idle link early, or be read back.
-  return !transfer_.pool.IsDraining() && (!transfer_.IsTiny() || transfer_.verified);
+  return !transfer_.pool.IsDraining() && (!transfer_.IsTinyUpload() || transfer_.verified);
 }
 
 bool Pipeline::TakeSlots(size_t bytes) {
@@ -57,13 +57,14 @@ bool Pipeline::WaitForEarlierWork() {
   return WaitUntil([&] { return link_.StreamReached(); });
 }
 
-void Pipeline::WaitForOnlyChunk() {
+bool Pipeline::WaitForOnlyChunk() {
   const Time start = start_;
   const Time due = Now() + kSmallChunksTime;
-  WaitUntilArrived(link_.sent());
+  const bool arrived = WaitUntilArrived(link_.sent());
   const Duration late = std::max(Now() - due, Duration::zero());
   transfer_.pool.NotePrompt(late == Duration::zero());
   if (!marked_) start_ = start + late;
+  return arrived;
 }
 
 bool Pipeline::WaitUntilArrived(size_t offset) {

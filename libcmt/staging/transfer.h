@@ -34,9 +34,10 @@ struct Transfer {
   bool verified = false;   // Whether it is to be read back.
 
   size_t Bytes() const { return device.Bytes(); }
-  bool IsTiny() const { return Bytes() < kSmallestChunk; }
+  bool IsTinyUpload() const { return direction == Direction::kUpload && Bytes() < kSmallestChunk; }
   bool IsTinyDownload() const {  // It comes in one chunk.
-    return direction == Direction::kDownload && IsTiny() && Bytes() <= plan.chunk;
+    return direction == Direction::kDownload && Bytes() < 2 * kSmallestChunk &&
+           Bytes() <= plan.chunk;
   }
   bool IsSmallAsyncUpload() const {
     return direction == Direction::kUpload && async && Bytes() <= kAsyncWindow;

@@ -51,13 +51,14 @@ CASE(SizesAroundEveryPowerOfTwo) {
   for (size_t power = 1; power <= kLargest; power *= 2) {
     for (const size_t size : {power - 1, power, power + 1}) {
       if (power > 8 * kMiB && size != power + 1) continue;
-      const char* routes = size <= 32 * kKiB ? "small" : size < kMiB ? "small|staged" : "staged";
+      const char* routes = size < 32 * kKiB ? "small" : size < kMiB ? "small|staged" : "staged";
       CheckBothWays("size", copy.Sized(size), routes);
       if (power <= 8 * kMiB) CheckBothWays("size", copy.Sized(size).On(stream), routes);
     }
   }
   const Copy unified = copy.Sized(64 * kKiB).Through(kUnified).Going(kDownload);
-  CheckResult("a download that looks like an upload", unified, CUDA_SUCCESS, "small");
+  CheckResult("a download that looks like an upload", unified, CUDA_SUCCESS, "staged");
+  CheckResult("the same, too small", unified.Sized(32 * kKiB - 1), CUDA_SUCCESS, "small");
 }
 
 CASE(EveryAlignment) {

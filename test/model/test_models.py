@@ -24,6 +24,11 @@ FAULTS = {
         "CLAIM_IN_TWO_STEPS": WRONG,
         "END_WITHOUT_WAITING": WRONG,
     },
+    "cue": {
+        "GIVE_WITHOUT_COMPARING": WRONG,
+        "LEAVE_WITHOUT_CALLING_OFF": WRONG,
+        "WAIT_FOR_EVER": STUCK,
+    },
     "gate": {
         "LOOK_BEFORE_NAMING_THE_STREAM": WRONG,
         "PEEK_BEFORE_CLOSING": WRONG,
@@ -55,6 +60,7 @@ def verify(folder, model, switches, *search):
         ("jobs", "OWNERS=1 WORKERS=2 JOBS=1 PIECES=2"),
         ("jobs", "OWNERS=2 WORKERS=1 JOBS=1 PIECES=1"),
         ("jobs", "OWNERS=2 WORKERS=1 JOBS=1 PIECES=1 SECOND=1"),
+        ("cue", ""),
         ("gate", ""),
     ],
 )

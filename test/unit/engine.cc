@@ -229,6 +229,45 @@ TEST_CASE_METHOD(Staged, "An upload's chunks end at each multiple of the largest
   }
 }
 
+TEST_CASE_METHOD(Staged, "A download's first chunk is all of a tiny one, and grows with the rest",
+                 "[engine]") {
+  static std::vector<size_t> chunks;
+  driver.cuMemcpyDtoHAsync = [](void* to, CUdeviceptr from, size_t bytes, CUstream stream) {
+    chunks.push_back(bytes);
+    return cuMemcpyDtoHAsync(to, from, bytes, stream);
+  };
+  const auto first_of = [&](size_t bytes) {
+    chunks.clear();
+    REQUIRE(Copy(Direction::kDownload, bytes).done == bytes);
+    return chunks.front();
+  };
+  CHECK(first_of(40 * kMiB) == kMiB);
+  CHECK(first_of(8 * kMiB) == 512 * kKiB);
+  CHECK(first_of(512 * kKiB) == 256 * kKiB);
+  CHECK(first_of(500 * kKiB) == 500 * kKiB);
+}
+
+TEST_CASE_METHOD(Simulated, "A copy of one piece needs no workers, and does not miss them",
+                 "[engine]") {
+  driver.cuMemcpyDtoHAsync = [](void*, CUdeviceptr, size_t, CUstream) {
+    std::this_thread::sleep_for(1ms);  // Long enough for a copy to count in full.
+    return CUDA_SUCCESS;
+  };
+  Engine engine(driver, {.system = machine.With(), .cpus = 2}, {}, counters);
+  std::vector<char> bytes(kSmallestStaged);
+  CUdeviceptr device = 0;
+  REQUIRE(cuMemAlloc(&device, bytes.size()) == CUDA_SUCCESS);
+  const Request request = {{Side::kHost, {reinterpret_cast<uintptr_t>(bytes.data()), bytes.size()}},
+                           {Side::kDevice, {device, bytes.size()}}};
+  REQUIRE(Eventually([&] {
+    engine.shortcut().NoteEndOfCopy();
+    engine.Copy(request, {[](const void*) { return CUDA_SUCCESS; }});
+    return counters.staged.copies.Get() == 20;  // Before any trial of the driver.
+  }));
+  CHECK(counters.Forwarded(Reason::kSlower).copies.Get() == 0);
+  CHECK(WorkerThreads().empty());
+}
+
 TEST_CASE_METHOD(Simulated, "The smallest uploads rest when they queue up", "[engine]") {
   driver.cuEventQuery = [](CUevent) { return CUDA_ERROR_NOT_READY; };
   const bool adapt = GENERATE(false, true);
@@ -284,6 +323,9 @@ TEST_CASE("A small upload from resident pages vouches for the next few, and no o
   DiscardPages(memory, 4 * kMiB);
   CHECK(state(2 * kMiB) == Pages::kUntouched);
   CHECK(state(kMiB, Direction::kDownload) == Pages::kUntouched);
+  CHECK(state(68 * kKiB, Direction::kDownload) == Pages::kUntouched);
+  CHECK(state(64 * kKiB, Direction::kDownload) == Pages::kResident);  // Too small to ask about.
+  CHECK(watch.StateOf({base, 64 * kKiB}, Direction::kDownload, false) == Pages::kUntouched);
   CHECK(watch.StateOf({base, kMiB}, Direction::kUpload, false) == Pages::kUntouched);
   for (int copy = 0; copy < PageWatch::kGuesses; ++copy) CHECK(state(kMiB) == Pages::kResident);
   CHECK(state(kMiB) == Pages::kUntouched);
@@ -322,6 +364,12 @@ TEST_CASE("The shortcut forwards a resting kind of copy for a moment", "[engine]
   CHECK(!forwards(copy(Side::kDevice, Side::kHost, 32 * kMiB)));
   CHECK(!forwards(copy(Side::kHost, Side::kDevice, 16 * kMiB)));
   CHECK(Eventually([&] { return !forwards(upload); }));
+
+  const Request small = copy(Side::kHost, Side::kDevice, 32 * kKiB);
+  CHECK(Eventually([&] {
+    shortcut.Rest(small);
+    return forwards(small) && !forwards(copy(Side::kHost, Side::kDevice, 40 * kKiB));
+  }));
 }
 
 }  // namespace

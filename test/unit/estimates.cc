@@ -155,6 +155,17 @@ TEST_CASE("Staging stands down for busy CPUs, but not for few or sleepy ones", "
   CHECK(!stands_down({1, 1, 1, 1, 1, 1}, 40us));
 }
 
+TEST_CASE("Small sizes are classed by 8 KiB, and the rest by doubling", "[estimates]") {
+  size_t first = 0;
+  for (size_t index = 0; index < kSizeClasses; ++index) {
+    const size_t next = first < 128 * kKiB ? first + 8 * kKiB : 2 * first;
+    CHECK(SizeClassOf(first) == index);
+    CHECK(SizeClassOf(next - 1) == index);
+    first = next;
+  }
+  CHECK(SizeClassOf(SIZE_MAX) == kSizeClasses - 1);
+}
+
 TEST_CASE("Rests bring the next trial nearer", "[estimates]") {
   Program program = {.callers_share = 1, .bytes = 16 * kMiB};
   program.Copy(6);

@@ -5,6 +5,7 @@ executable(
   'estimates.cc',
   'host.cc',
   'policy.cc',
+  'standing_by.cc',
   'workers.cc',
   dependencies: [catch2, engine],
   link_with: sim_library,

@@ -2,6 +2,7 @@
 
 // A fixture for tests that start workers or an engine.
 
+#include <algorithm>
 #include <string>
 #include <thread>
 #include <vector>
@@ -29,6 +30,13 @@ inline std::vector<pid_t> WorkerThreads() {
     }
   }
   return workers;
+}
+
+inline bool WorkersAreAsleep() {
+  return std::ranges::all_of(WorkerThreads(), [](pid_t worker) {
+    const auto status = ReadFile("/proc/self/task/" + std::to_string(worker) + "/stat");
+    return status.value_or("").find(") S ") != std::string::npos;
+  });
 }
 
 // Two simulated GPUs, of which the first is current.

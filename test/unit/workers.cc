@@ -14,13 +14,6 @@
 namespace cmt {
 namespace {
 
-bool WorkersAreAsleep() {
-  return std::ranges::all_of(WorkerThreads(), [](pid_t worker) {
-    const auto status = ReadFile("/proc/self/task/" + std::to_string(worker) + "/stat");
-    return status.value_or("").find(") S ") != std::string::npos;
-  });
-}
-
 // Pieces that do nothing, and that a test can hold up.
 class Pieces final : public Task, public HostSide {
  public:

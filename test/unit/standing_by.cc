@@ -1,0 +1,148 @@
+// Threads that take a tiny download's pieces before its bytes have arrived.
+
+#include <sys/mman.h>
+
+#include <optional>
+#include <vector>
+
+#include "libcmt/host/pages.h"
+#include "libcmt/staging/mover.h"
+#include "test/unit/simulated.h"
+
+namespace cmt {
+namespace {
+
+// A destination that only counts its bytes.
+class Counting final : public HostSide {
+ public:
+  const Range* UntouchedDestination() const override { return untouched ? &*untouched : nullptr; }
+  void Expect(size_t /*offset*/, size_t bytes) override { expected += bytes; }
+
+  bool Move(size_t /*offset*/, std::span<std::byte> slot) override {
+    moved += slot.size();
+    return true;
+  }
+
+  std::optional<Range> untouched;
+  std::atomic<size_t> expected = 0;
+  std::atomic<size_t> moved = 0;
+};
+
+class TinyDownload : public Simulated {
+ public:
+  static constexpr size_t kPiece = 16 * kKiB;
+  static constexpr size_t kBytes = 3 * kPiece + 100;
+
+  TinyDownload() {
+    CUdeviceptr device = 0;
+    REQUIRE(cuMemAlloc(&device, kBytes) == CUDA_SUCCESS);
+    transfer.device = {device, kBytes};
+  }
+
+  Mover& StandBy(int threads) {
+    transfer.plan.threads = threads;
+    REQUIRE((lease_.emplace(pool).ok() && lease_->Grow(1, 1, Pool::Slots::kCold)));
+    mover_.emplace(transfer, *lease_, 0, kBytes).StandBy();
+    return *mover_;
+  }
+
+  Counting host;
+  Gate gate;
+  Pool pool{driver, 8, std::nullopt};
+  Workers workers{4, StartingAffinity()};
+  Transfer transfer = {.direction = Direction::kDownload,
+                       .host = host,
+                       .stream = CU_STREAM_LEGACY,
+                       .plan = {.threads = 2, .piece = kPiece},
+                       .driver = driver,
+                       .gate = gate,
+                       .pool = pool,
+                       .workers = workers};
+
+ private:
+  std::optional<Lease> lease_;
+  std::optional<Mover> mover_;
+};
+
+TEST_CASE("A cue that is given lets all go, and one that is not is called off", "[standby]") {
+  Cue cue;
+  CHECK(cue.Await());
+  cue.Hold();
+  CHECK(cue.Give());
+  CHECK(cue.Await());
+  cue.Hold();
+  CHECK(!cue.Await());
+  CHECK(!cue.Give());
+  CHECK(!cue.Await());
+}
+
+TEST_CASE_METHOD(TinyDownload, "A caller alone expects its first piece, and can wait",
+                 "[standby]") {
+  Mover& mover = StandBy(1);
+  CHECK(host.expected == kPiece);
+  std::this_thread::sleep_for(10 * Cue::kPatience);
+  CHECK(host.moved == 0);
+  REQUIRE(mover.Go());
+  while (mover.Help()) {
+  }
+  CHECK(mover.Moved() == kBytes);
+  CHECK(host.moved == kBytes);
+  CHECK(mover.HelpedBytes() == kBytes);
+}
+
+TEST_CASE_METHOD(TinyDownload, "Workers that tire of standing by move nothing", "[standby]") {
+  Mover& mover = StandBy(2);
+  REQUIRE(Eventually([&] { return host.expected == 2 * kPiece && WorkersAreAsleep(); }));
+  CHECK(!mover.Go());
+  CHECK(mover.Moved() == 0);
+  CHECK(host.moved == 0);
+}
+
+TEST_CASE_METHOD(TinyDownload, "Nobody stands by for untouched memory, or beside another copy",
+                 "[standby]") {
+  std::vector<char> bytes(kBytes);
+  const Gate::Pass own(gate, nullptr, nullptr);
+  std::optional<Gate::Pass> other;
+  if (GENERATE(false, true)) {
+    other.emplace(gate, nullptr, nullptr);
+  } else {
+    host.untouched = {reinterpret_cast<uintptr_t>(bytes.data()), kBytes};
+  }
+  Mover& mover = StandBy(2);
+  REQUIRE(Eventually([] { return WorkerThreads().size() == 1 && WorkersAreAsleep(); }));
+  CHECK(host.expected == 0);
+  CHECK(host.moved == 0);
+  CHECK(mover.Go());
+}
+
+TEST_CASE_METHOD(TinyDownload, "A late download is moved once, and a failed one not at all",
+                 "[standby]") {
+  static CUresult in_the_end;
+  static const Counting* watched;
+  watched = &host;
+  in_the_end = GENERATE(CUDA_SUCCESS, CUDA_ERROR_LAUNCH_FAILED);
+  pool.NotePrompt(true);  // So that only the chunk is asked about.
+  driver.cuEventQuery = [](CUevent event) {
+    CHECK(Eventually([] { return watched->expected == 2 * kPiece && WorkersAreAsleep(); }));
+    return in_the_end == CUDA_SUCCESS ? cuEventQuery(event) : in_the_end;
+  };
+  const Outcome outcome = Download(transfer);
+  CHECK(outcome.failure.has_value() == (in_the_end != CUDA_SUCCESS));
+  CHECK(outcome.done == (outcome.failure ? 0 : kBytes));
+  CHECK(host.moved == outcome.done);
+  REQUIRE(cuCtxSynchronize() == CUDA_SUCCESS);
+}
+
+TEST_CASE("Expecting bytes takes no fault, even where a store would", "[standby]") {
+  std::byte* const memory = MapHugePages(2 * kPage, std::nullopt);
+  REQUIRE(memory != nullptr);
+  REQUIRE(mprotect(memory + kPage, kPage, PROT_NONE) == 0);
+  const Range range = {reinterpret_cast<uintptr_t>(memory), 2 * kPage};
+  const Loop loop = GENERATE(Loop::kRepMovsb, Loop::kSse2Streaming);
+  HostMemory(Direction::kDownload, range, Pages::kResident, {.loop = loop}).Expect(0, 2 * kPage);
+  CHECK(StateOfPage(range.base) == Pages::kUntouched);
+  UnmapPages(memory, 2 * kPage);
+}
+
+}  // namespace
+}  // namespace cmt
