@@ -19,6 +19,13 @@ constexpr Duration kSetUp = 2us;
 // A smaller copy takes some 20 µs, and staging saves less than half of that.
 constexpr size_t kSmallestInCrowd = 128 * kKiB;
 
+// After a pause, an upload's link idles until the workers are awake. The rest of the survey can
+// overlap that, and with cold caches it takes 25 to 70 µs.
+bool StartsByWaking(const Request& request, const Facts& facts) {
+  return facts.direction == Direction::kUpload && !facts.in_a_run &&
+         request.Bytes() >= SmallestAlone(facts.direction);
+}
+
 }  // namespace
 
 template <typename Step>
@@ -57,6 +64,7 @@ void Attempt::StageMemory(const Table* table) {
   if (outcome_.failure) return;
   Guarded([&] {
     if (survey_.LookAtMemory()) {
+      if (StartsByWaking(request_, facts())) parts_.workers.Rouse();
       InsideGate([&] { DecideAndRun(table); });
     } else {
       outcome_.failure = Obstacle(facts());

@@ -14,6 +14,28 @@
 namespace cmt {
 namespace {
 
+// For each worker, the kernel's line on how often it has gone to sleep.
+std::map<pid_t, std::string> TimesAsleep() {
+  std::map<pid_t, std::string> lines;
+  for (const pid_t worker : WorkerThreads()) {
+    const std::string status =
+        ReadFile("/proc/self/task/" + std::to_string(worker) + "/status").value_or("");
+    const size_t start = status.find("\nvoluntary_ctxt_switches");
+    lines[worker] = status.substr(start, status.find('\n', start + 1) - start);
+  }
+  return lines;
+}
+
+template <typename Step>
+ptrdiff_t WokenBy(const Step& step) {
+  REQUIRE(Eventually(WorkersAreAsleep));
+  const std::map<pid_t, std::string> before = TimesAsleep();
+  step();
+  REQUIRE(Eventually(WorkersAreAsleep));
+  return std::ranges::count_if(TimesAsleep(),
+                               [&](const auto& now) { return before.at(now.first) != now.second; });
+}
+
 // Pieces that do nothing, and that a test can hold up.
 class Pieces final : public Task, public HostSide {
  public:
@@ -60,6 +82,40 @@ TEST_CASE_METHOD(Simulated, "A second job shares the threads of the first", "[wo
   CHECK(Eventually([&] { return pieces.taken_by_workers == 2; }));
   pieces.LetGo();
   CHECK(Eventually([&] { return second.Finished() == 10; }));
+}
+
+TEST_CASE_METHOD(Simulated, "Rousing wakes the workers of earlier jobs, once", "[workers]") {
+  Workers workers(4, StartingAffinity());
+  const auto rouse = [&] { workers.Rouse(); };
+  Pieces pieces;
+  for (const int threads : {4, 2}) Job(workers, pieces, threads).RunAll(8);
+  CHECK(WokenBy(rouse) == 3);
+  CHECK(WokenBy(rouse) == 0);
+  Job(workers, pieces, 3).RunAll(8);
+  CHECK(WokenBy(rouse) == 2);
+}
+
+TEST_CASE_METHOD(Simulated, "A large upload after a pause rouses them before it is decided",
+                 "[workers]") {
+  Engine engine(driver, {.system = machine.With(), .cpus = 3}, {}, counters);
+  Upload(engine);
+  const std::vector<char> bytes(kMiB);
+  CUdeviceptr device = 0;
+  REQUIRE(cuMemAlloc(&device, bytes.size()) == CUDA_SUCCESS);
+  const auto woken_by = [&](Direction direction, size_t size) {
+    const Endpoint here = {Side::kHost, {reinterpret_cast<uintptr_t>(bytes.data()), size}};
+    const Endpoint there = {Side::kDevice, {device, size}};
+    const Table forward_all;
+    std::this_thread::sleep_for(10 * Workers::kSpin);
+    return WokenBy([&] {
+      engine.Copy(direction == Direction::kUpload ? Request{there, here} : Request{here, there},
+                  {[](const void*) { return CUDA_SUCCESS; }}, &forward_all);
+    });
+  };
+  CHECK(woken_by(Direction::kDownload, kMiB) == 0);
+  CHECK(woken_by(Direction::kUpload, kMiB / 2) == 0);
+  CHECK(woken_by(Direction::kUpload, kMiB) == 2);
+  CHECK(counters.staged.copies.Get() == 1);
 }
 
 TEST_CASE("A scout takes the faults of its range alone, and changes no byte", "[workers]") {
