@@ -26,13 +26,33 @@ double Gbps(const Probe& probe, double seconds) {
   return std::round(static_cast<double>(probe.bytes) / seconds / 1e5) / 1e4;
 }
 
+// What is left of `range` once the bands are cut out of it.
+Table PartsOutside(std::span<const Band> bands, const Rule& range) {
+  Table parts = {range};
+  for (const Band& band : bands) {
+    const auto part =
+        std::ranges::find_if(parts, [&](const Rule& one) { return Overlap(band.rule, one); });
+    if (part == parts.end()) continue;
+    Rule above = *part;
+    above.min_bytes = band.rule.end_bytes;
+    part->end_bytes = band.rule.min_bytes;
+    parts.push_back(above);
+    std::erase_if(parts, [](const Rule& one) { return one.min_bytes >= one.end_bytes; });
+  }
+  return parts;
+}
+
+void SetSizes(const Rule& range, v1::Profile::Rule& stored) {
+  stored.set_min_bytes(range.min_bytes);
+  stored.set_end_bytes(range.end_bytes == Rule().end_bytes ? 0 : range.end_bytes);
+}
+
 }  // namespace
 
 v1::Profile::Rule Stored(const Rule& rule) {
   v1::Profile::Rule stored;
   SetKind(rule.direction, rule.pages, stored);
-  stored.set_min_bytes(rule.min_bytes);
-  if (rule.end_bytes != Rule().end_bytes) stored.set_end_bytes(rule.end_bytes);
+  SetSizes(rule, stored);
   stored.set_route(rule.plan ? v1::Profile::STAGED : v1::Profile::DRIVER);
   if (!rule.plan) return stored;
   stored.set_threads(rule.plan->threads);
@@ -92,14 +112,14 @@ void AddFindings(std::span<const Finding> findings, v1::Profile& profile) {
 }
 
 void KeepOutside(std::span<const Band> bands, const v1::Profile& old, v1::Profile& profile) {
-  const auto outside = [&](const Rule& range) {
-    return std::ranges::none_of(bands, [&](const Band& band) { return Overlap(band.rule, range); });
-  };
   for (const auto& rule : old.rules()) {
-    if (outside(RangeOf(rule, rule.min_bytes(), rule.end_bytes()))) *profile.add_rules() = rule;
+    for (const Rule& part :
+         PartsOutside(bands, RangeOf(rule, rule.min_bytes(), rule.end_bytes()))) {
+      SetSizes(part, *profile.add_rules() = rule);
+    }
   }
   for (const auto& one : old.measurements()) {
-    if (outside(RangeOf(one, one.size_bytes(), one.size_bytes() + 1))) {
+    if (!PartsOutside(bands, RangeOf(one, one.size_bytes(), one.size_bytes() + 1)).empty()) {
       *profile.add_measurements() = one;
     }
   }

@@ -105,6 +105,26 @@ TEST_CASE("the shim reads back every rule as the tuner stored it, through every 
   CHECK(std::ranges::equal(read, table, {}, fields, fields));
 }
 
+TEST_CASE("an old rule keeps the sizes that a search left alone") {
+  constexpr size_t kNoEnd = 0;
+  v1::Profile old = NewProfile(Server());
+  *old.add_rules() = Stored(Rule{.min_bytes = kMiB, .plan = Plan{.threads = 3}});
+  *old.add_rules() = Stored(Rule{.direction = Direction::kDownload, .end_bytes = 4 * kMiB});
+  const std::vector<Band> bands = {{{.min_bytes = 8 * kMiB, .end_bytes = 16 * kMiB}},
+                                   {{.end_bytes = 2 * kMiB}},
+                                   {{.min_bytes = 16 * kMiB, .end_bytes = 32 * kMiB}}};
+  v1::Profile profile;
+  KeepOutside(bands, old, profile);
+
+  using Kept = std::tuple<size_t, size_t, int>;
+  std::vector<Kept> kept;
+  for (const auto& rule : profile.rules()) {
+    kept.emplace_back(rule.min_bytes(), rule.end_bytes(), rule.threads());
+  }
+  CHECK(kept ==
+        std::vector<Kept>{{2 * kMiB, 8 * kMiB, 3}, {32 * kMiB, kNoEnd, 3}, {0, 4 * kMiB, 0}});
+}
+
 TEST_CASE("the schema names each loop as the engine does") {
   for (size_t i = 0; i < kLoopNames.size(); ++i) {
     const auto stored = Stored(Rule{.plan = Plan{.loop = static_cast<Loop>(i)}});
