@@ -19,13 +19,6 @@ constexpr Duration kSetUp = 2us;
 // A smaller copy takes some 20 µs, and staging saves less than half of that.
 constexpr size_t kSmallestInCrowd = 128 * kKiB;
 
-// After a pause, an upload's link idles until the workers are awake. The rest of the survey can
-// overlap that, and with cold caches it takes 25 to 70 µs.
-bool StartsByWaking(const Request& request, const Facts& facts) {
-  return facts.direction == Direction::kUpload && !facts.in_a_run &&
-         request.Bytes() >= SmallestAlone(facts.direction);
-}
-
 }  // namespace
 
 template <typename Step>
@@ -58,16 +51,33 @@ void Attempt::InsideGate(const Step& step) {
   pass_.reset();
 }
 
+// After a pause, an upload's link idles until the workers are awake. The rest of the survey can
+// overlap that, and with cold caches it takes 25 to 70 µs. They would wake for nothing if the copy
+// is forwarded or waits for its stream, so the last such upload decides how many do.
+template <typename Step>
+void Attempt::WhileWorkersWake(const Step& step) {
+  const Time start = Now();
+  parts_.workers.WakeAhead(parts_.threads_to_wake);
+  waking_ = Now() - start;
+  step();
+  const Duration delay = Now() - start - waking_ - outcome_.moving;
+  const bool in_time = delay < 2 * Workers::kSpin;  // They take a while to wake, and then spin.
+  parts_.threads_to_wake = in_time && !outcome_.failure ? plan_.threads : 1;
+}
+
 void Attempt::StageMemory(const Table* table) {
   survey_.facts.in_a_run = shortcut().InARun();
   if (table == nullptr) outcome_.failure = shortcut().ReasonToForward(request_);
   if (outcome_.failure) return;
   Guarded([&] {
-    if (survey_.LookAtMemory()) {
-      if (StartsByWaking(request_, facts())) parts_.workers.Rouse();
-      InsideGate([&] { DecideAndRun(table); });
-    } else {
+    const auto stage = [&] { InsideGate([&] { DecideAndRun(table); }); };
+    if (!survey_.LookAtMemory()) {
       outcome_.failure = Obstacle(facts());
+    } else if (facts().direction == Direction::kUpload && !facts().in_a_run &&
+               request_.Bytes() >= SmallestAlone(Direction::kUpload)) {
+      WhileWorkersWake(stage);
+    } else {
+      stage();
     }
   });
 }
@@ -124,9 +134,9 @@ void Attempt::DecideAndRun(const Table* table) {
 }
 
 void Attempt::Teach(Estimate& estimate, Way way) const {
-  estimate.Learn(way, request_.Bytes(), kSetUp + outcome_.moving, outcome_.thread_rate);
-  // A copy of one piece is meant for the caller alone.
-  if (facts().pages == Pages::kResident && request_.Bytes() > plan_.piece) {
+  estimate.Learn(way, request_.Bytes(), kSetUp + waking_ + outcome_.moving, outcome_.thread_rate);
+  const bool wants_workers = plan_.threads > 1 && request_.Bytes() > plan_.piece;
+  if (facts().pages == Pages::kResident && wants_workers) {
     estimate.LearnCallersShare(outcome_.callers_share, outcome_.moving);
   }
 }

@@ -39,6 +39,8 @@ class Attempt : Immovable {
   void Guarded(const Step& step);
   template <typename Step>
   void InsideGate(const Step& step);
+  template <typename Step>
+  void WhileWorkersWake(const Step& step);
   void DecideAndRun(const Table* table);
   void Run(HostSide& host, const Plan& plan);
   void Teach(Estimate& estimate, Way way) const;
@@ -52,6 +54,7 @@ class Attempt : Immovable {
   std::optional<Gate::Pass> pass_;
   Plan plan_;
   Outcome outcome_;
+  Duration waking_{};
   CUresult result_ = CUDA_SUCCESS;
   Estimate* awaits_drivers_time_ = nullptr;
 };

@@ -32,6 +32,7 @@ struct Parts {
 
   CpuMeter cpu_meter{topology.cpus};  // Read only when a copy is forwarded as `slower`.
   PageWatch page_watch{};
+  std::atomic<int> threads_to_wake = 1;  // Ahead of the next large upload after a pause.
   Gpus gpus{driver, topology, settings};
   Gate gate{};
   Pools pools{driver, settings.pinned_mib};

@@ -7,8 +7,9 @@
 namespace cmt {
 namespace {
 
-// About what a thread can fetch while a small chunk is on its way.
+// About what a thread can fetch while a small chunk is on its way, unless rows are short.
 constexpr size_t kMostExpected = 64 * kKiB;
+constexpr size_t kShortestExpectedRow = kKiB;
 
 }  // namespace
 
@@ -25,6 +26,7 @@ const Range* HostMemory::UntouchedDestination() const {
 }
 
 void HostMemory::Expect(size_t offset, size_t bytes) {
+  if (range_.width < kShortestExpectedRow) return;
   range_.ForEachRun(offset, std::min(bytes, kMostExpected), [&](uintptr_t address, size_t run) {
     PrefetchDestination(loop_, address, run);
   });

@@ -36,7 +36,7 @@ void Pipeline::LookAtEarlierWork() {
 
 // A mark costs a microsecond, and a copy's first chunk tells as much, only later.
 bool Pipeline::NeedsMark() const {
-  if (transfer_.IsTinyDownload()) return !transfer_.pool.WasPrompt();
+  if (transfer_.IsTinyDownload()) return !transfer_.pool.WasPrompt(transfer_.Bytes());
   if (!transfer_.IsSmallAsyncUpload()) return true;
   // These wait for nothing. A mark lets them use an idle link early, or be read back.
   return !transfer_.pool.IsDraining() && (!transfer_.IsTinyUpload() || transfer_.verified);
@@ -62,7 +62,7 @@ bool Pipeline::WaitForOnlyChunk() {
   const Time due = Now() + kSmallChunksTime;
   const bool arrived = WaitUntilArrived(link_.sent());
   const Duration late = std::max(Now() - due, Duration::zero());
-  transfer_.pool.NotePrompt(late == Duration::zero());
+  transfer_.pool.NotePrompt(transfer_.Bytes(), late == Duration::zero());
   if (!marked_) start_ = start + late;
   return arrived;
 }

@@ -37,9 +37,12 @@ class Pool : Immovable {
   bool IsBackedUp() const { return draining_.Count() > 3 || draining_bytes_ > kAsyncWindow; }
   bool CannotPin() const { return pinned_.Peek() == 0 && pinning_failures_ > 0; }
 
-  // Whether the last tiny download's bytes came at once. On a slow link they never do.
-  bool WasPrompt() const { return prompt_.load(std::memory_order_relaxed); }
-  void NotePrompt(bool prompt) { prompt_.store(prompt, std::memory_order_relaxed); }
+  // Whether a tiny download of at least `bytes` has come at once, and none has been late since. On
+  // a slow link only the smallest do.
+  bool WasPrompt(size_t bytes) const { return bytes <= prompt_.load(std::memory_order_relaxed); }
+  void NotePrompt(size_t bytes, bool prompt) {
+    if (!prompt || !WasPrompt(bytes)) prompt_.store(prompt ? bytes : 0, std::memory_order_relaxed);
+  }
 
   // Slots that a copy holds, or that a DMA may still use.
   int SlotsInUse();
@@ -93,7 +96,7 @@ class Pool : Immovable {
   AtomicBits draining_;
   std::atomic<size_t> draining_bytes_ = 0;
 
-  std::atomic<bool> prompt_ = false;
+  std::atomic<size_t> prompt_ = 0;
   std::atomic<int> pinning_failures_ = 0;
   std::atomic<Time> pin_again_at_;
   std::array<Holding, 64> holdings_;

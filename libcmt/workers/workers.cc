@@ -125,9 +125,7 @@ void Job::SetThreads(int threads) {
   if (more == 0) return;
   helpers_ += more;
   workers_.demand_ += more;
-  if (more < 0) return;
-  Muster();
-  if (helpers_ > workers_.most_helpers_) workers_.most_helpers_ = helpers_;
+  if (more > 0) Muster();
 }
 
 void Job::Muster() {

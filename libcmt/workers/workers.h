@@ -31,9 +31,8 @@ class Workers : Immovable {
   // For jobs that may not start threads themselves. `threads` includes the owner.
   void StartAhead(int threads) { Start(FirstBits(threads - 1)); }
 
-  // Wakes, ahead of a likely job, the workers that jobs have had since the last call. So a guess
-  // that proves wrong is not repeated.
-  void Rouse() { parking_.Wake(static_cast<uint32_t>(FirstBits(most_helpers_.exchange(0)))); }
+  // For a job that is likely to come within kSpin. `threads` includes the owner.
+  void WakeAhead(int threads) { parking_.Wake(static_cast<uint32_t>(FirstBits(threads - 1))); }
 
   // Moves the workers to those of their CPUs that are in `cpus`, or with null, frees them again.
   // It is a hint, which the last caller decides. `cpus` must outlive the workers.
@@ -66,7 +65,6 @@ class Workers : Immovable {
   std::atomic<Time> start_again_at_{};
   std::atomic<const CpuSet*> preferred_ = nullptr;
   std::atomic<bool> stopping_ = false;
-  std::atomic<int> most_helpers_ = 0;  // Only a hint.
   alignas(kCacheLine) std::atomic<int> demand_ = 0;
   std::atomic<int> second_jobs_ = 0;  // Open jobs that bring no owner of their own.
   Parking parking_;

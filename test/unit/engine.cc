@@ -170,7 +170,7 @@ TEST_CASE_METHOD(Staged, "A tiny copy records one event, unless it is an upload 
   };
   const Direction direction = GENERATE(Direction::kUpload, Direction::kDownload);
   const bool verified = GENERATE(false, true);
-  pool.NotePrompt(true);
+  pool.NotePrompt(128 * kKiB, true);
   REQUIRE(!Copy(direction, 128 * kKiB, verified).failure);
   CHECK(events == (direction == Direction::kUpload && verified ? 2 : 1));
 }
@@ -183,7 +183,7 @@ TEST_CASE_METHOD(Staged, "A download is not charged for the stream's earlier wor
   const size_t bytes = GENERATE(128, 512) * kKiB;
   const bool prompt = GENERATE(false, true);
   CHECK(Eventually([&] {  // A stall elsewhere in the copy is charged, and rightly.
-    pool.NotePrompt(prompt);
+    pool.NotePrompt(bytes, prompt);
     ready_at = Now() + 200ms;
     const Outcome outcome = Copy(Direction::kDownload, bytes);
     return !outcome.failure && outcome.done == bytes && outcome.moving < 100ms;
@@ -201,18 +201,23 @@ TEST_CASE_METHOD(Staged, "Tiny downloads are charged for a slow link", "[engine]
     return cuEventSynchronize(event);  // So that a mark is reached at once.
   };
   CHECK(Eventually([&] {  // A caller that loses its CPU can miss the delay.
-    pool.NotePrompt(true);
+    pool.NotePrompt(128 * kKiB, true);
     Copy(Direction::kDownload, 128 * kKiB);
-    return !pool.WasPrompt() && Copy(Direction::kDownload, 128 * kKiB).moving >= 50ms;
+    return !pool.WasPrompt(128 * kKiB) && Copy(Direction::kDownload, 128 * kKiB).moving >= 50ms;
+  }));
+  CHECK(Eventually([&] {  // A smaller one that was prompt does not speak for it.
+    pool.NotePrompt(32 * kKiB, true);
+    return Copy(Direction::kDownload, 128 * kKiB).moving >= 50ms;
   }));
 }
 
 TEST_CASE_METHOD(Staged, "A prompt tiny download spares the next its mark", "[engine]") {
   driver.cuEventQuery = [](CUevent) { return CUDA_SUCCESS; };
   driver.cuMemcpyDtoHAsync = [](void*, CUdeviceptr, size_t, CUstream) { return CUDA_SUCCESS; };
-  CHECK(!pool.WasPrompt());
-  CHECK(Eventually(
-      [&] { return !Copy(Direction::kDownload, 128 * kKiB).failure && pool.WasPrompt(); }));
+  CHECK(!pool.WasPrompt(128 * kKiB));
+  CHECK(Eventually([&] {
+    return !Copy(Direction::kDownload, 128 * kKiB).failure && pool.WasPrompt(128 * kKiB);
+  }));
 }
 
 TEST_CASE_METHOD(Staged, "An upload's chunks end at each multiple of the largest", "[engine]") {

@@ -16,7 +16,11 @@ namespace {
 class Counting final : public HostSide {
  public:
   const Range* UntouchedDestination() const override { return untouched ? &*untouched : nullptr; }
-  void Expect(size_t /*offset*/, size_t bytes) override { expected += bytes; }
+
+  void Expect(size_t offset, size_t bytes) override {
+    expected += bytes;
+    if (offset == 0) first_is_held.wait(true);
+  }
 
   bool Move(size_t /*offset*/, std::span<std::byte> slot) override {
     moved += slot.size();
@@ -24,6 +28,7 @@ class Counting final : public HostSide {
   }
 
   std::optional<Range> untouched;
+  std::atomic<bool> first_is_held = false;
   std::atomic<size_t> expected = 0;
   std::atomic<size_t> moved = 0;
 };
@@ -90,6 +95,19 @@ TEST_CASE_METHOD(TinyDownload, "A caller alone expects its first piece, and can 
   CHECK(mover.HelpedBytes() == kBytes);
 }
 
+TEST_CASE_METHOD(TinyDownload, "A worker that stands by moves its piece on cue", "[standby]") {
+  host.first_is_held = true;  // So its patience does not start.
+  Mover& mover = StandBy(2);
+  CHECK(Eventually([&] { return host.expected == 2 * kPiece; }));
+  CHECK(host.moved == 0);
+  CHECK(mover.Go());
+  host.first_is_held = false;
+  host.first_is_held.notify_all();
+  CHECK(Eventually([&] { return mover.Moved() == kBytes; }));
+  CHECK(host.moved == kBytes);
+  CHECK(mover.HelpedBytes() == 0);
+}
+
 TEST_CASE_METHOD(TinyDownload, "Workers that tire of standing by move nothing", "[standby]") {
   Mover& mover = StandBy(2);
   REQUIRE(Eventually([&] { return host.expected == 2 * kPiece && WorkersAreAsleep(); }));
@@ -121,7 +139,7 @@ TEST_CASE_METHOD(TinyDownload, "A late download is moved once, and a failed one 
   static const Counting* watched;
   watched = &host;
   in_the_end = GENERATE(CUDA_SUCCESS, CUDA_ERROR_LAUNCH_FAILED);
-  pool.NotePrompt(true);  // So that only the chunk is asked about.
+  pool.NotePrompt(kBytes, true);  // So that only the chunk is asked about.
   driver.cuEventQuery = [](CUevent event) {
     CHECK(Eventually([] { return watched->expected == 2 * kPiece && WorkersAreAsleep(); }));
     return in_the_end == CUDA_SUCCESS ? cuEventQuery(event) : in_the_end;

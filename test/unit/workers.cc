@@ -84,38 +84,49 @@ TEST_CASE_METHOD(Simulated, "A second job shares the threads of the first", "[wo
   CHECK(Eventually([&] { return second.Finished() == 10; }));
 }
 
-TEST_CASE_METHOD(Simulated, "Rousing wakes the workers of earlier jobs, once", "[workers]") {
-  Workers workers(4, StartingAffinity());
-  const auto rouse = [&] { workers.Rouse(); };
-  Pieces pieces;
-  for (const int threads : {4, 2}) Job(workers, pieces, threads).RunAll(8);
-  CHECK(WokenBy(rouse) == 3);
-  CHECK(WokenBy(rouse) == 0);
-  Job(workers, pieces, 3).RunAll(8);
-  CHECK(WokenBy(rouse) == 2);
-}
-
-TEST_CASE_METHOD(Simulated, "A large upload after a pause rouses them before it is decided",
+TEST_CASE_METHOD(Simulated, "A large upload after a pause wakes as many as the last had use for",
                  "[workers]") {
-  Engine engine(driver, {.system = machine.With(), .cpus = 3}, {}, counters);
-  Upload(engine);
+  static Time stream_busy_until;
+  driver.cuEventQuery = [](CUevent) {
+    return Now() < stream_busy_until ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+  };
+  driver.cuMemcpyHtoDAsync = [](CUdeviceptr, const void*, size_t, CUstream) {
+    return CUDA_SUCCESS;
+  };
+  Engine engine(driver, {.system = machine.With(), .cpus = 4}, {}, counters);
   const std::vector<char> bytes(kMiB);
   CUdeviceptr device = 0;
   REQUIRE(cuMemAlloc(&device, bytes.size()) == CUDA_SUCCESS);
-  const auto woken_by = [&](Direction direction, size_t size) {
+  const auto copy = [&](const Table& table, Direction direction, size_t size) {
     const Endpoint here = {Side::kHost, {reinterpret_cast<uintptr_t>(bytes.data()), size}};
     const Endpoint there = {Side::kDevice, {device, size}};
-    const Table forward_all;
     std::this_thread::sleep_for(10 * Workers::kSpin);
-    return WokenBy([&] {
-      engine.Copy(direction == Direction::kUpload ? Request{there, here} : Request{here, there},
-                  {[](const void*) { return CUDA_SUCCESS; }}, &forward_all);
-    });
+    engine.Copy(direction == Direction::kUpload ? Request{there, here} : Request{here, there},
+                {[](const void*) { return CUDA_SUCCESS; }}, &table);
   };
-  CHECK(woken_by(Direction::kDownload, kMiB) == 0);
-  CHECK(woken_by(Direction::kUpload, kMiB / 2) == 0);
-  CHECK(woken_by(Direction::kUpload, kMiB) == 2);
-  CHECK(counters.staged.copies.Get() == 1);
+  const auto stage = [&](int threads) {
+    const uint64_t staged = counters.staged.copies.Get();
+    copy({{.plan = Plan{.threads = threads}}}, Direction::kUpload, kMiB);
+    REQUIRE(counters.staged.copies.Get() == staged + 1);
+  };
+  // A copy that is forwarded wakes nobody later, so any that woke did so ahead of it.
+  const auto woken = [&](Direction direction = Direction::kUpload, size_t size = kMiB) {
+    return WokenBy([&] { copy({}, direction, size); });
+  };
+
+  stage(4);
+  CHECK(Eventually([&] {  // A caller that loses its CPU takes that for a busy stream.
+    stage(3);
+    REQUIRE(woken(Direction::kDownload) == 0);
+    REQUIRE(woken(Direction::kUpload, kMiB / 2) == 0);
+    return woken() == 2;
+  }));
+  CHECK(woken() == 0);
+  CHECK(Eventually([&] {
+    stream_busy_until = Now() + 50ms;
+    stage(3);
+    return woken() == 0;
+  }));
 }
 
 TEST_CASE("A scout takes the faults of its range alone, and changes no byte", "[workers]") {
