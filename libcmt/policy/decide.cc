@@ -20,6 +20,10 @@ constexpr size_t kSmallestWorthAsking = 256 * kKiB;
 // The rings of all callers should fit the shared cache together.
 constexpr int kSlotsAmongOthers = 6;
 
+// Small pieces get an upload's first chunk out early, which gains nothing while others fill the
+// link.
+constexpr size_t kUploadPieceAmongOthers = 128 * kKiB;
+
 // Its pages must stay in a thread's own cache, and the ring must hold a few for each thread.
 constexpr size_t kLargestWovenPiece = 512 * kKiB;
 
@@ -62,12 +66,15 @@ Plan Varied(Plan plan, Way way, const Facts& facts) {
   return plan;
 }
 
-void ShareTheCache(Plan& plan, Direction direction) {
+void ShareWithOthers(Plan& plan, Direction direction, size_t bytes) {
   // A small ring comes round before its slots have left the workers' caches by themselves.
   if (direction == Direction::kDownload && CpuSupports(Loop::kAvx512Demoting)) {
     plan.loop = Loop::kAvx512Demoting;
   }
   if (Demotes(plan.loop)) plan.slots = std::min(plan.slots, kSlotsAmongOthers);
+  if (direction == Direction::kUpload && bytes > kSlotsAmongOthers * kSlotBytes) {
+    plan.piece = std::max(plan.piece, kUploadPieceAmongOthers);
+  }
 }
 
 }  // namespace
@@ -124,7 +131,7 @@ Decision Decide(const Request& request, const Facts& facts, const Table& table,
     return {Reason::kSlower, timed, facts.in_a_run && (settled || hopeless)};
   }
   plan = Varied(plan, way, facts);
-  if (!facts.alone && resident) ShareTheCache(plan, facts.direction);
+  if (!facts.alone && resident) ShareWithOthers(plan, facts.direction, request.Bytes());
   return {plan, timed};
 }
 

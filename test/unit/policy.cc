@@ -287,5 +287,16 @@ TEST_CASE("Decisions follow the estimates of their own kind of copy", "[estimate
   CHECK(!decide(request, crowded).way);
 }
 
+TEST_CASE("Among others, an upload that wraps its ring takes larger pieces", "[decide]") {
+  const Estimates estimates;
+  const auto piece = [&](size_t bytes, bool alone) {
+    Facts facts = Favourable();
+    facts.alone = alone;
+    return std::get<Plan>(Decide(UploadOf(bytes), facts, DefaultTable(), &estimates).action).piece;
+  };
+  CHECK(piece(32 * kMiB, false) > piece(32 * kMiB, true));
+  CHECK(piece(kMiB, false) == piece(kMiB, true));
+}
+
 }  // namespace
 }  // namespace cmt
