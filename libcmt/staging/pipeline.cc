@@ -18,10 +18,19 @@ constexpr Duration kSmallChunksTime = 25us;
 constexpr int kFewestSlots = Pool::kFewestSlots;
 static_assert(kFewestSlots * kSlotBytes >= kAsyncWindow, "a small async upload must never wait");
 
+// Pinning a byte takes several times as long as the driver takes to copy one. So a copy adds only a
+// part to the pool, or an eighth of its own size, and leaves the rest to later ones.
+int AffordableSlots(const Transfer& transfer) {
+  const size_t more = std::max(Pool::kSlotsInPart * kSlotBytes, transfer.Bytes() / 8);
+  return static_cast<int>(
+      std::min<size_t>((transfer.pool.PinnedBytes() + more) / kSlotBytes, kMaxSlots));
+}
+
 }  // namespace
 
 Pipeline::Pipeline(const Transfer& transfer)
     : transfer_(transfer),
+      affordable_slots_(AffordableSlots(transfer)),
       lease_(transfer.pool),
       link_(transfer, lease_),
       waiter_(transfer.context_flags) {}
@@ -45,7 +54,8 @@ bool Pipeline::NeedsMark() const {
 bool Pipeline::TakeSlots(size_t bytes) {
   if (!Passes(link_.failure())) return false;
   const int enough = static_cast<int>(std::min<size_t>(DivideUp(bytes, kSlotBytes), kMaxSlots));
-  const int most = std::min(enough, std::max(transfer_.plan.slots, kFewestSlots));
+  const int most =
+      std::min({enough, affordable_slots_, std::max(transfer_.plan.slots, kFewestSlots)});
   const bool first = lease_.RingBytes() == 0;
   const auto slots = Demotes(transfer_.plan.loop) ? Pool::Slots::kWarm : Pool::Slots::kCold;
   if (!lease_.Grow(std::min(enough, kFewestSlots), most, slots)) return Passes(Reason::kBusy);

@@ -48,6 +48,7 @@ class Pipeline : Immovable {
   bool Passes(std::optional<Reason> failure);
 
   const Transfer& transfer_;
+  const int affordable_slots_;  // Before the lease, which may pin.
   Lease lease_;
   Link link_;
   Waiter waiter_;

@@ -141,7 +141,7 @@ class Staged : public Simulated {
 
   Plan plan = {.slots = 6, .chunk = 2 * kMiB};
   bool async = true;
-  Pool pool{driver, 16, std::nullopt};
+  Pool pool{driver, 32, std::nullopt};
   Workers workers{1, {}};
 
  private:
@@ -232,6 +232,15 @@ TEST_CASE_METHOD(Staged, "An upload's chunks end at each multiple of the largest
   for (size_t end = 0; end <= 30 * kMiB; end += plan.chunk) {
     CHECK(std::ranges::binary_search(ends, end));
   }
+}
+
+TEST_CASE_METHOD(Staged, "The first copies share the pinning, unless one is large", "[engine]") {
+  plan.slots = 32;
+  const bool large = GENERATE(false, true);
+  REQUIRE(!Copy(Direction::kDownload, large ? 128 * kMiB : 16 * kMiB).failure);
+  CHECK(pool.PinnedBytes() == (large ? 16 : 8) * kSlotBytes);
+  REQUIRE(!Copy(Direction::kDownload, 16 * kMiB).failure);
+  CHECK(pool.PinnedBytes() >= 16 * kSlotBytes);
 }
 
 TEST_CASE_METHOD(Staged, "A download's first chunk is all of a tiny one, and grows with the rest",
