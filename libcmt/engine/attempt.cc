@@ -73,6 +73,8 @@ void Attempt::StageMemory(const Table* table) {
     const auto stage = [&] { InsideGate([&] { DecideAndRun(table); }); };
     if (!survey_.LookAtMemory()) {
       outcome_.failure = Obstacle(facts());
+    } else if (request_.Bytes() < SmallestStaged(facts().direction)) {
+      outcome_.failure = Reason::kSmall;  // The request did not tell its direction.
     } else if (facts().direction == Direction::kUpload && !facts().in_a_run &&
                request_.Bytes() >= SmallestAlone(Direction::kUpload)) {
       WhileWorkersWake(stage);
@@ -135,8 +137,7 @@ void Attempt::DecideAndRun(const Table* table) {
 
 void Attempt::Teach(Estimate& estimate, Way way) const {
   estimate.Learn(way, request_.Bytes(), kSetUp + waking_ + outcome_.moving, outcome_.thread_rate);
-  const bool wants_workers = plan_.threads > 1 && request_.Bytes() > plan_.piece;
-  if (facts().pages == Pages::kResident && wants_workers) {
+  if (facts().pages == Pages::kResident) {
     estimate.LearnCallersShare(outcome_.callers_share, outcome_.moving);
   }
 }

@@ -110,7 +110,7 @@ Decision Decide(const Request& request, const Facts& facts, const Table& table,
   if (short_rows) plan.loop = BestLoop(Stores::kCached);
   if (estimates == nullptr) return {plan};
 
-  // One thread of ours gains little or nothing on the driver's, except at taking faults.
+  // One thread of ours is no faster than the driver's, except at taking faults.
   const bool resident = facts.pages == Pages::kResident;
   if (resident && facts.threads == 1) return {Reason::kSlower, std::nullopt, facts.in_a_run};
   // Page faults need every thread, and more threads do not make a disk faster.

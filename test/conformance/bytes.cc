@@ -58,7 +58,7 @@ CASE(SizesAroundEveryPowerOfTwo) {
   }
   const Copy unified = copy.Sized(64 * kKiB).Through(kUnified).Going(kDownload);
   CheckResult("a download that looks like an upload", unified, CUDA_SUCCESS, "staged");
-  CheckResult("the same, too small", unified.Sized(32 * kKiB - 1), CUDA_SUCCESS, "small");
+  CheckResult("the same, too small", unified.Sized(48 * kKiB), CUDA_SUCCESS, "small");
 }
 
 CASE(EveryAlignment) {

@@ -31,7 +31,7 @@ CASE(Rule3EarlierWorkComesFirst) {
 
   CUstream stream = NewStream();
   const CUdeviceptr source = Device(copy.size);
-  for (const size_t size : {32 * kKiB, 80 * kKiB, 128 * kKiB, 500 * kKiB, kMiB, copy.size}) {
+  for (const size_t size : {56 * kKiB, 80 * kKiB, 128 * kKiB, 500 * kKiB, kMiB, copy.size}) {
     const Copy download = copy.Sized(size).Going(kDownload).On(stream);
     const std::string label = Describe("source written by earlier work", download);
     const Pattern late;

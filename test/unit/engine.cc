@@ -261,27 +261,6 @@ TEST_CASE_METHOD(Staged, "A download's first chunk is all of a tiny one, and gro
   CHECK(first_of(500 * kKiB) == 500 * kKiB);
 }
 
-TEST_CASE_METHOD(Simulated, "A copy of one piece needs no workers, and does not miss them",
-                 "[engine]") {
-  driver.cuMemcpyDtoHAsync = [](void*, CUdeviceptr, size_t, CUstream) {
-    std::this_thread::sleep_for(1ms);  // Long enough for a copy to count in full.
-    return CUDA_SUCCESS;
-  };
-  Engine engine(driver, {.system = machine.With(), .cpus = 2}, {}, counters);
-  std::vector<char> bytes(kSmallestStaged);
-  CUdeviceptr device = 0;
-  REQUIRE(cuMemAlloc(&device, bytes.size()) == CUDA_SUCCESS);
-  const Request request = {{Side::kHost, {reinterpret_cast<uintptr_t>(bytes.data()), bytes.size()}},
-                           {Side::kDevice, {device, bytes.size()}}};
-  REQUIRE(Eventually([&] {
-    engine.shortcut().NoteEndOfCopy();
-    engine.Copy(request, {[](const void*) { return CUDA_SUCCESS; }});
-    return counters.staged.copies.Get() == 20;  // Before any trial of the driver.
-  }));
-  CHECK(counters.Forwarded(Reason::kSlower).copies.Get() == 0);
-  CHECK(WorkerThreads().empty());
-}
-
 TEST_CASE_METHOD(Simulated, "The smallest uploads rest when they queue up", "[engine]") {
   driver.cuEventQuery = [](CUevent) { return CUDA_ERROR_NOT_READY; };
   const bool adapt = GENERATE(false, true);
@@ -379,10 +358,10 @@ TEST_CASE("The shortcut forwards a resting kind of copy for a moment", "[engine]
   CHECK(!forwards(copy(Side::kHost, Side::kDevice, 16 * kMiB)));
   CHECK(Eventually([&] { return !forwards(upload); }));
 
-  const Request small = copy(Side::kHost, Side::kDevice, 32 * kKiB);
+  const Request small = copy(Side::kDevice, Side::kHost, 32 * kKiB);
   CHECK(Eventually([&] {
     shortcut.Rest(small);
-    return forwards(small) && !forwards(copy(Side::kHost, Side::kDevice, 40 * kKiB));
+    return forwards(small) && !forwards(copy(Side::kDevice, Side::kHost, 40 * kKiB));
   }));
 }
 

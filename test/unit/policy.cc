@@ -39,12 +39,13 @@ std::string Verdict(const Decision& decision) {
 
 TEST_CASE("The screen stops small and irregular copies", "[decide]") {
   using enum Side;
+  const size_t up = SmallestStaged(kUpload), down = SmallestStaged(kDownload);
   CHECK(Screen(CopyOf(kDevice, kHost, 0)) == Reason::kSmall);
-  CHECK(Screen(CopyOf(kDevice, kHost, kSmallestStaged - 1)) == Reason::kSmall);
-  CHECK(!Screen(CopyOf(kDevice, kHost, kSmallestStaged)));
-  CHECK(Screen(CopyOf(kHost, kDevice, kSmallestStaged - 1)) == Reason::kSmall);
-  CHECK(!Screen(CopyOf(kHost, kDevice, kSmallestStaged)));
-  CHECK(!Screen(CopyOf(kEither, kEither, kSmallestStaged)));
+  CHECK(Screen(CopyOf(kDevice, kHost, up - 1)) == Reason::kSmall);
+  CHECK(!Screen(CopyOf(kDevice, kHost, up)));
+  CHECK(Screen(CopyOf(kHost, kDevice, down - 1)) == Reason::kSmall);
+  CHECK(!Screen(CopyOf(kHost, kDevice, down)));
+  CHECK(!Screen(CopyOf(kEither, kEither, std::min(up, down))));
   CHECK(Screen(CopyOf(kIrregular, kHost, kGiB)) == Reason::kShape);
   CHECK(Screen(CopyOf(kHost, kIrregular, kGiB)) == Reason::kShape);
 }

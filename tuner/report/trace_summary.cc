@@ -39,7 +39,9 @@ v1::TraceSummary::Calls* KindOf(const Record::Copy& copy, v1::TraceSummary::Size
 }
 
 bool IsStageable(const Record::Copy& copy) {
-  return copy.memory() == Record::PAGEABLE && copy.bytes() >= kSmallestStaged;
+  const bool upload = copy.direction() == Record::UPLOAD;
+  return copy.memory() == Record::PAGEABLE &&
+         copy.bytes() >= SmallestStaged(upload ? Direction::kUpload : Direction::kDownload);
 }
 
 void AddBytes(double staged, double forwarded, v1::TraceSummary::Period& period) {
