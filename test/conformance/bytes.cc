@@ -56,6 +56,10 @@ CASE(SizesAroundEveryPowerOfTwo) {
       if (power <= 8 * kMiB) CheckBothWays("size", copy.Sized(size).On(stream), routes);
     }
   }
+  for (const Copy& edge : {copy.Sized(32 * kKiB), copy.Sized(32 * kKiB).On(stream)}) {
+    CheckResult("the smallest staged upload", edge.Going(kUpload), CUDA_SUCCESS, "staged");
+    CheckResult("a download of that size", edge.Going(kDownload), CUDA_SUCCESS, "small");
+  }
   const Copy unified = copy.Sized(64 * kKiB).Through(kUnified).Going(kDownload);
   CheckResult("a download that looks like an upload", unified, CUDA_SUCCESS, "staged");
   CheckResult("the same, too small", unified.Sized(48 * kKiB), CUDA_SUCCESS, "small");
