@@ -43,6 +43,11 @@ bool CpuCanDemote() {
   return known != 0;
 }
 
+Loop Nearest(Loop loop) {
+  while (!CpuSupports(loop)) loop = kKernels[static_cast<size_t>(loop)].fallback;
+  return loop;
+}
+
 }  // namespace
 
 bool CpuSupports(Loop loop) {
@@ -53,19 +58,14 @@ bool CpuSupports(Loop loop) {
   return true;
 }
 
-Loop NearestLoop(Loop loop) {
-  while (!CpuSupports(loop)) loop = kKernels[static_cast<size_t>(loop)].fallback;
-  return loop;
-}
-
 Loop BestLoop(Stores stores) {
   constexpr std::array kWidest = {Loop::kAvx512Cached, Loop::kAvx512Streaming,
                                   Loop::kAvx512Demoting, Loop::kAvx512Mixed};
-  return NearestLoop(kWidest[static_cast<size_t>(stores)]);
+  return Nearest(kWidest[static_cast<size_t>(stores)]);
 }
 
 CopyFunction FunctionOf(Loop loop, Direction direction) {
-  const Kernel& kernel = kKernels[static_cast<size_t>(NearestLoop(loop))];
+  const Kernel& kernel = kKernels[static_cast<size_t>(Nearest(loop))];
   return direction == Direction::kUpload ? kernel.upload : kernel.download;
 }
 

@@ -24,9 +24,6 @@ bool CpuSupports(Loop loop);
 // Whether it leaves all of a slot in the shared cache.
 inline bool Demotes(Loop loop) { return loop == Loop::kAvx512Demoting && CpuSupports(loop); }
 
-// `loop` if the CPU has it, or else the most similar one that it has.
-Loop NearestLoop(Loop loop);
-
 // The widest loop of that kind on this CPU. Where it cannot demote, a streaming one.
 Loop BestLoop(Stores stores);
 

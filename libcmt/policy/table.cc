@@ -16,18 +16,14 @@ struct Default {
   int slots;
   size_t chunk;
   size_t piece;
-  Loop loop;
+  std::optional<Stores> stores;  // None for rep movsb, which is quicker over a few pages.
 };
 
 using enum Direction;
 using enum Pages;
+using enum Stores;
 
-// A CPU that lacks one of these gets the nearest that it has.
-constexpr Loop kMovsb = Loop::kRepMovsb;
-constexpr Loop kCached = Loop::kAvx512Cached;
-constexpr Loop kStreaming = Loop::kAvx512Streaming;
-constexpr Loop kDemoting = Loop::kAvx512Demoting;
-constexpr Loop kMixed = Loop::kAvx512Mixed;
+constexpr std::optional<Stores> kMovsb;
 
 // For each kind of copy, from the largest down. Rows may be alike: the tuner searches each apart.
 // clang-format off
@@ -58,9 +54,9 @@ constexpr auto kDefaults = std::to_array<Default>({
 // clang-format on
 
 // Demoting pays only if there are threads enough to feed the link all the same.
-Loop Affordable(Loop loop, int threads) {
-  if (loop == kDemoting && threads < 14) loop = kMixed;
-  return loop == kMixed && threads < 10 ? kStreaming : loop;
+Stores Affordable(Stores stores, int threads) {
+  if (stores == kDemoting && threads < 14) stores = kMixed;
+  return stores == kMixed && threads < 10 ? kStreaming : stores;
 }
 
 }  // namespace
@@ -81,7 +77,7 @@ const Rule* FindRule(const Table& table, Direction direction, Pages pages, size_
 Table DefaultTable(int threads) {
   Table table;
   for (const Default& row : kDefaults) {
-    const Loop loop = NearestLoop(Affordable(row.loop, threads));
+    const Loop loop = row.stores ? BestLoop(Affordable(*row.stores, threads)) : Loop::kRepMovsb;
     Rule rule = {.direction = row.direction,
                  .pages = row.pages,
                  .min_bytes = row.min_bytes,

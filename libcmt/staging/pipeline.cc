@@ -18,12 +18,11 @@ constexpr Duration kSmallChunksTime = 25us;
 constexpr int kFewestSlots = Pool::kFewestSlots;
 static_assert(kFewestSlots * kSlotBytes >= kAsyncWindow, "a small async upload must never wait");
 
-// Pinning a byte takes several times as long as the driver takes to copy one. So a copy adds only a
-// part to the pool, or an eighth of its own size, and leaves the rest to later ones.
+// Pinning a byte takes several times as long as the driver takes to copy one. So a ring outgrows
+// the pool by only a part, or an eighth of its copy's size, and leaves the rest to later copies.
 int AffordableSlots(const Transfer& transfer) {
   const size_t more = std::max(Pool::kSlotsInPart * kSlotBytes, transfer.Bytes() / 8);
-  return static_cast<int>(
-      std::min<size_t>((transfer.pool.PinnedBytes() + more) / kSlotBytes, kMaxSlots));
+  return static_cast<int>((transfer.pool.PinnedBytes() + more) / kSlotBytes);
 }
 
 }  // namespace
