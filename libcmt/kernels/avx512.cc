@@ -19,7 +19,14 @@ void Demote(const std::byte* line) { asm volatile("cldemote %0" : : "m"(*line) :
 
 template <bool kMixed>
 bool IsToBeDemoted(const std::byte* line) {
-  return !kMixed || (reinterpret_cast<uintptr_t>(line) & kPage) != 0;
+  return !kMixed || (reinterpret_cast<uintptr_t>(line) & (2 * kPage)) != 0;
+}
+
+// A cached store stalls until it has its line. prefetchw would be slower.
+template <bool kMixed>
+[[gnu::always_inline]] inline void FetchToFill(std::byte* to, const std::byte* from) {
+  if (IsToBeDemoted<kMixed>(to)) _mm_prefetch(to, _MM_HINT_T1);
+  FetchSource(to, from);
 }
 
 template <bool kMixed>
@@ -47,16 +54,16 @@ void CopyAvx512Streaming(std::byte* to, const std::byte* from, size_t bytes) {
 
 // Demoting fills the core's queue of requests, and far prefetches would only add to it.
 void FillAvx512Demoting(std::byte* to, const std::byte* from, size_t bytes) {
-  CopyByLines<FillLine<false>, Prefetch::kNear>(to, from, bytes);
+  CopyByLines<FillLine<false>, Prefetch::kNear, FetchToFill<false>>(to, from, bytes);
 }
 
 void FillAvx512Mixed(std::byte* to, const std::byte* from, size_t bytes) {
-  CopyByLines<FillLine<true>, Prefetch::kNone>(to, from, bytes);
+  CopyByLines<FillLine<true>, Prefetch::kNear, FetchToFill<true>>(to, from, bytes);
 }
 
 // Its slots are in the shared cache, and there one page at a time is fastest.
 void DrainAvx512Demoting(std::byte* to, const std::byte* from, size_t bytes) {
-  CopyByLines<DrainLine<false>, Prefetch::kNone, 1>(to, from, bytes);
+  CopyByLines<DrainLine<false>, Prefetch::kNone, FetchSource, 1>(to, from, bytes);
 }
 
 void DrainAvx512Mixed(std::byte* to, const std::byte* from, size_t bytes) {

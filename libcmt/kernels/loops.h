@@ -16,7 +16,7 @@ enum class Stores : uint8_t {
   kCached,     // In the core's own cache. A DMA that finds them there runs at 20 GB/s.
   kStreaming,  // In memory, which every byte then crosses three times.
   kDemoting,   // In the shared cache. Best for the DMA, and half as fast for each thread.
-  kMixed,      // Every other page streaming, and the rest demoting.
+  kMixed,      // Two pages streaming, then two demoting.
 };
 
 bool CpuSupports(Loop loop);

@@ -28,14 +28,21 @@ void DrainAvx512Mixed(std::byte* to, const std::byte* from, size_t bytes);
 
 enum class Prefetch : uint8_t {
   kNone,
-  kFar,   // The source, a block ahead.
-  kNear,  // Both ends, a few lines ahead. A cached store stalls until it has its line.
+  kFar,   // A block ahead.
+  kNear,  // A few lines ahead.
 };
+
+using LineFunction = void (*)(std::byte* to, const std::byte* from);
+
+// GCC drops a call that only prefetches, unless it is inlined first.
+[[gnu::always_inline]] static inline void FetchSource(std::byte* /*to*/, const std::byte* from) {
+  _mm_prefetch(from, _MM_HINT_T1);
+}
 
 // The loop itself. kCopyLine copies one cache line to an aligned address. The CPU's prefetcher
 // follows each page on its own, so several pages at a time keep more reads in flight than one does.
-template <void (*kCopyLine)(std::byte* to, const std::byte* from),
-          Prefetch kPrefetch = Prefetch::kFar, size_t kPages = 4>
+template <LineFunction kCopyLine, Prefetch kPrefetch = Prefetch::kFar,
+          LineFunction kFetchLine = FetchSource, size_t kPages = 4>
 static void CopyByLines(std::byte* to, const std::byte* from, size_t bytes) {
   size_t done = -reinterpret_cast<uintptr_t>(to) % kCacheLine;
   if (done > bytes) done = bytes;
@@ -49,12 +56,9 @@ static void CopyByLines(std::byte* to, const std::byte* from, size_t bytes) {
       // Each page leads on to its like in the next block.
       const size_t next_page = ahead > 0 ? ahead - kPage + kNear : 0;
       const size_t near = line + kNear < done + kPage ? kNear : next_page;
+      const size_t lead = kPrefetch == Prefetch::kFar ? ahead : near;
       for (size_t at = line; at < line + kBlock; at += kPage) {
-        if (kPrefetch == Prefetch::kFar) _mm_prefetch(from + at + ahead, _MM_HINT_T1);
-        if (kPrefetch == Prefetch::kNear) {
-          _mm_prefetch(to + at + near, _MM_HINT_T1);  // prefetchw is slower.
-          _mm_prefetch(from + at + near, _MM_HINT_T1);
-        }
+        if (kPrefetch != Prefetch::kNone) kFetchLine(to + at + lead, from + at + lead);
         kCopyLine(to + at, from + at);
       }
     }
