@@ -58,6 +58,11 @@ bool CpuSupports(Loop loop) {
   return true;
 }
 
+bool Demotes(Loop loop, Direction direction) {
+  const bool fills_mixed = loop == Loop::kAvx512Mixed && direction == Direction::kUpload;
+  return (loop == Loop::kAvx512Demoting || fills_mixed) && CpuSupports(loop);
+}
+
 Loop BestLoop(Stores stores) {
   constexpr std::array kWidest = {Loop::kAvx512Cached, Loop::kAvx512Streaming,
                                   Loop::kAvx512Demoting, Loop::kAvx512Mixed};

@@ -21,8 +21,9 @@ enum class Stores : uint8_t {
 
 bool CpuSupports(Loop loop);
 
-// Whether it leaves all of a slot in the shared cache.
-inline bool Demotes(Loop loop) { return loop == Loop::kAvx512Demoting && CpuSupports(loop); }
+// Whether it puts a slot's lines in the shared cache, and leaves none in a thread's own. A mixed
+// download reads them all, and demotes only half.
+bool Demotes(Loop loop, Direction direction);
 
 // The widest loop of that kind on this CPU. Where it cannot demote, a streaming one.
 Loop BestLoop(Stores stores);

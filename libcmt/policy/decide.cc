@@ -40,7 +40,7 @@ Ways OpenWays(const Request& request, const Facts& facts, Loop tables) {
   const bool upload = facts.direction == Direction::kUpload;
   Ways ways = WaysOf(Way::kTable) | WaysOf(Way::kDriver);
   if (upload && request.async && request.Bytes() < kSmallestTellingAsyncUpload) {
-    const bool may_demote = !Demotes(tables) && CpuSupports(Loop::kAvx512Demoting);
+    const bool may_demote = tables != Loop::kAvx512Demoting && CpuSupports(Loop::kAvx512Demoting);
     return may_demote ? ways | WaysOf(Way::kDemoting) : ways;
   }
   if (!upload && facts.pages == Pages::kUntouched) ways |= WaysOf(Way::kWoven);
@@ -71,7 +71,7 @@ void ShareWithOthers(Plan& plan, Direction direction, size_t bytes) {
   if (direction == Direction::kDownload && CpuSupports(Loop::kAvx512Demoting)) {
     plan.loop = Loop::kAvx512Demoting;
   }
-  if (Demotes(plan.loop)) plan.slots = std::min(plan.slots, kSlotsAmongOthers);
+  if (Demotes(plan.loop, direction)) plan.slots = std::min(plan.slots, kSlotsAmongOthers);
   if (direction == Direction::kUpload && bytes > kSlotsAmongOthers * kSlotBytes) {
     plan.piece = std::max(plan.piece, kUploadPieceAmongOthers);
   }

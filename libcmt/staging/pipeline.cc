@@ -56,7 +56,8 @@ bool Pipeline::TakeSlots(size_t bytes) {
   const int most =
       std::min({enough, affordable_slots_, std::max(transfer_.plan.slots, kFewestSlots)});
   const bool first = lease_.RingBytes() == 0;
-  const auto slots = Demotes(transfer_.plan.loop) ? Pool::Slots::kWarm : Pool::Slots::kCold;
+  const bool demotes = Demotes(transfer_.plan.loop, transfer_.direction);
+  const auto slots = demotes ? Pool::Slots::kWarm : Pool::Slots::kCold;
   if (!lease_.Grow(std::min(enough, kFewestSlots), most, slots)) return Passes(Reason::kBusy);
   if (first) start_ = Now();
   return true;

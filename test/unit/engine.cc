@@ -234,6 +234,19 @@ TEST_CASE_METHOD(Staged, "An upload's chunks end at each multiple of the largest
   }
 }
 
+TEST_CASE_METHOD(Staged, "Only copies that demote reuse their slots", "[engine]") {
+  using enum Direction;
+  const Direction direction = GENERATE(kUpload, kDownload);
+  const Loop loop = GENERATE(Loop::kAvx512Streaming, Loop::kAvx512Demoting, Loop::kAvx512Mixed);
+  plan.loop = loop;
+  for (int copy = 0; copy <= Pool::kSlotsInPart; ++copy) REQUIRE(!Copy(direction, kMiB).failure);
+
+  const bool reused = pool.PinnedBytes() == Pool::kSlotsInPart * kSlotBytes;
+  const bool demotes =
+      loop == Loop::kAvx512Demoting || (loop == Loop::kAvx512Mixed && direction == kUpload);
+  CHECK(reused == (demotes && CpuSupports(loop)));
+}
+
 TEST_CASE_METHOD(Staged, "The first copies share the pinning, unless one is large", "[engine]") {
   plan.slots = 32;
   const bool large = GENERATE(false, true);
