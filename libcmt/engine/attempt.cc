@@ -137,7 +137,8 @@ void Attempt::DecideAndRun(const Table* table) {
 
 void Attempt::Teach(Estimate& estimate, Way way) const {
   estimate.Learn(way, request_.Bytes(), kSetUp + waking_ + outcome_.moving, outcome_.thread_rate);
-  if (facts().pages == Pages::kResident) {
+  const bool wants_workers = plan_.threads > 1 && request_.Bytes() > plan_.piece;
+  if (facts().pages == Pages::kResident && wants_workers) {
     estimate.LearnCallersShare(outcome_.callers_share, outcome_.moving);
   }
 }

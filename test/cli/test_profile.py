@@ -1,4 +1,5 @@
 import json
+import os
 import resource
 import shutil
 import signal
@@ -39,6 +40,16 @@ def test_the_shim_follows_a_named_profile_for_other_hardware(user):
     assert "rep_movsb" in log
     stats, _ = user.upload(MIB // 2, CMT_PROFILE=V1 / "v1.pb")  # No rule covers it.
     assert stats["staged_copies"] == 2
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="one CPU stands down anyway")
+def test_a_rule_of_one_thread_is_not_taken_for_want_of_workers(user):
+    rule = {"direction": "upload", "route": "staged", "threads": 1, "slots": 4}
+    rule |= {"chunk_bytes": MIB, "piece_bytes": MIB, "loop": "rep_movsb"}
+    profile = user.write("one.pb", user.read(V1 / "v1.pb") | {"rules": [rule]})
+    # Too few copies for a trial of the driver.
+    stats, _ = user.upload(16 * MIB, count=8, CMT_PROFILE=profile, CMT_ADAPT=1)
+    assert stats["staged_copies"] == 8
 
 
 def test_the_shim_finds_an_imported_profile_only_if_it_matches(user, local):

@@ -29,10 +29,11 @@ class User:
         self.cmt("profile", "import", "--output", self.home / name, input=json.dumps(profile))
         return self.home / name
 
-    def upload(self, size, **variables):
-        """Uploads twice under plain LD_LIBRARY_PATH. Gives the counters and standard error."""
+    def upload(self, size, count=2, **variables):
+        """Uploads under plain LD_LIBRARY_PATH. Gives the counters and standard error."""
         stats = self.home / "stats.json"
-        env = self.environment(shim=True, simulated=True, CMT_STATS=stats, CMT_ADAPT=0, **variables)
-        result = tree.run(COPIES, f"upload:{size}:2", env=env)
+        variables = {"CMT_STATS": stats, "CMT_ADAPT": 0} | variables
+        env = self.environment(shim=True, simulated=True, **variables)
+        result = tree.run(COPIES, f"upload:{size}:{count}", env=env)
         assert result.returncode == 0, result.stderr
         return json.loads(stats.read_text()), result.stderr
