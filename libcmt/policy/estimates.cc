@@ -133,7 +133,7 @@ Way Estimate::Choose(Ways trials) const {
 
   // The one that has waited longest, and among those never tried, the likeliest to matter.
   Way chosen = cheapest;
-  for (const Way way : {Way::kDriver, Way::kTable, Way::kWoven, Way::kStreaming, Way::kMixed,
+  for (const Way way : {Way::kDriver, Way::kTable, Way::kWoven, Way::kMixed, Way::kStreaming,
                         Way::kDemoting, Way::kCached}) {
     if ((trials & WaysOf(way)) != 0 && way != cheapest && IsDue(way, cheapest) &&
         (chosen == cheapest || Of(way).last_sample < Of(chosen).last_sample)) {
