@@ -14,8 +14,8 @@ COPY = f"""
 import sys
 sys.path.insert(0, {str(tree.SOURCE / "benchmarks")!r})
 from workloads.driver_api import Gpu
-received = bytes(1 << 20)
-Gpu(len(received)).copy_through(received, bytes(range(256)) * 4096)
+received = bytes(4 << 20)  # Large enough to be staged after a pause too.
+Gpu(len(received)).copy_through(received, bytes(range(256)) * (len(received) // 256))
 print(sum(received))
 """
 
