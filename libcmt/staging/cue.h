@@ -22,6 +22,9 @@ class Cue {
 
   bool IsHeld() const { return state_.load(std::memory_order_relaxed) == State::kHeld; }
 
+  // For the owner, who alone can give it.
+  bool IsGiven() const { return state_.load(std::memory_order_relaxed) == State::kGiven; }
+
   // Whether to go. If so, this thread sees all that the owner did before it gave the cue.
   bool Await() {
     if (IsHeld()) {

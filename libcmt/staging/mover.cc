@@ -52,19 +52,13 @@ void Mover::AllowUpTo(size_t offset) {
 void Mover::StandBy() {
   // Page faults must wait for the stream's earlier work, and other copies have use for the workers.
   if (transfer_.host.UntouchedDestination() != nullptr || transfer_.gate.Copies() > 1) return;
-  standing_by_ = true;
   cue_.Hold();
   AllowUpTo(end_);
   Expect(job_.threads() - 1);  // The first piece that the workers leave.
 }
 
-bool Mover::Go() {
-  standing_by_ = !cue_.Give();
-  return !standing_by_;
-}
-
 size_t Mover::Moved() {
-  if (standing_by_) return moved_;  // A piece that was called off is finished too.
+  if (!cue_.IsGiven()) return moved_;  // A piece that was called off is finished too.
   const size_t finished = OffsetOf(job_.Finished());
   // A piece that failed is finished too, and its bytes must go nowhere.
   if (!failed_.load(std::memory_order_relaxed)) moved_ = finished;

@@ -24,7 +24,7 @@ class Mover final : Task, Immovable {
   void StandBy();
 
   // False if that came too late for a thread. Then nothing is moved, and this mover is spent.
-  bool Go();
+  bool Go() { return cue_.Give(); }
 
   // All bytes before this have been moved.
   size_t Moved();
@@ -74,7 +74,6 @@ class Mover final : Task, Immovable {
   alignas(kCacheLine) const size_t largest_chunk_;
   size_t allowed_;
   size_t moved_;
-  bool standing_by_ = false;
   Spell spell_;
   int fewest_threads_ = 2;  // More than have ever kept the link waiting.
   size_t pieces_helped_ = 0;
