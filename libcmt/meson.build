@@ -54,6 +54,7 @@ engine_library = static_library(
   'telemetry/trace.cc',
   'telemetry/trace_file.cc',
   'workers/board.cc',
+  'workers/handout.cc',
   'workers/parking.cc',
   'workers/workers.cc',
   'staging/dma.cc',

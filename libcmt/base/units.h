@@ -9,6 +9,7 @@ inline constexpr size_t kMiB = size_t{1} << 20;
 inline constexpr size_t kGiB = size_t{1} << 30;
 
 inline constexpr size_t kCacheLine = 64;
+inline constexpr size_t kLinePair = 2 * kCacheLine;  // What a CPU fetches at once.
 inline constexpr size_t kPage = 4 * kKiB;
 inline constexpr size_t kHugePage = 2 * kMiB;
 

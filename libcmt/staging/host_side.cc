@@ -7,8 +7,7 @@
 namespace cmt {
 namespace {
 
-// About what a thread can fetch while a small chunk is on its way, unless rows are short.
-constexpr size_t kMostExpected = 64 * kKiB;
+// Shorter rows take too long to prefetch.
 constexpr size_t kShortestExpectedRow = kKiB;
 
 }  // namespace

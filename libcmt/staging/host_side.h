@@ -11,6 +11,9 @@ namespace cmt {
 // The end of a copy that is not the GPU. Many threads use it at once, each on a piece of its own.
 class HostSide {
  public:
+  // About what a thread can fetch while a small chunk is on its way.
+  static constexpr size_t kMostExpected = 64 * kKiB;
+
   // Memory that a download will write, and whose page faults are still to be taken.
   virtual const Range* UntouchedDestination() const { return nullptr; }
 
@@ -28,8 +31,8 @@ class HostSide {
   ~HostSide() = default;
 };
 
-// The program's pageable memory.
-class HostMemory final : public HostSide {
+// The program's pageable memory. Workers read it, so it shares no line with the caller's variables.
+class alignas(kLinePair) HostMemory final : public HostSide {
  public:
   HostMemory(Direction direction, const Range& range, Pages pages, const Plan& plan);
 

@@ -8,7 +8,8 @@
 namespace cmt {
 
 // One copy's slots and events. The slots form a ring, through which the copy's bytes pass.
-class Lease : Immovable {
+// Workers read it, so it shares no line with the caller's variables.
+class alignas(kLinePair) Lease : Immovable {
  public:
   // Starts without slots, so that a copy that waits for its stream keeps none from the others.
   explicit Lease(Pool& pool) : pool_(pool), holding_(pool.TakeHolding()) {}

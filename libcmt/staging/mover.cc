@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace cmt {
 namespace {
@@ -19,19 +20,28 @@ size_t FitToRing(size_t bytes, const Lease& lease, size_t end) {
 }  // namespace
 
 Mover::Mover(const Transfer& transfer, const Lease& lease, size_t begin, size_t end)
-    : transfer_(transfer),
+    : host_(transfer.host),
+      trace_(transfer.trace),
       lease_(lease),
       begin_(begin),
       end_(end),
       piece_(FitToRing(transfer.plan.piece, lease, end)),
+      order_(transfer.Order()),
+      transfer_(transfer),
       largest_chunk_(FitToRing(transfer.plan.chunk, lease, end)),
       allowed_(begin),
       moved_(begin),
       job_(transfer.workers, *this,
-           static_cast<int>(std::min<size_t>(transfer.plan.threads, Pieces()))) {
+           static_cast<int>(std::min<size_t>(transfer.plan.threads, Pieces())),
+           Job::NewThreads::kAllowed, HasAPieceEach() ? Job::Pieces::kOneEach : Job::Pieces::kAny) {
   const Range* const untouched = transfer.host.UntouchedDestination();
   if (untouched == nullptr || transfer.plan.woven) return;
   if (!scout_.emplace(job_, *untouched).ok()) scout_.reset();
+}
+
+bool Mover::HasAPieceEach() const {
+  return std::cmp_less_equal(Pieces(), transfer_.plan.threads) &&
+         host_.UntouchedDestination() == nullptr;  // Its scout would be a second job.
 }
 
 void Mover::AllowUpTo(size_t offset) {
@@ -51,7 +61,7 @@ void Mover::AllowUpTo(size_t offset) {
 
 void Mover::StandBy() {
   // Page faults must wait for the stream's earlier work, and other copies have use for the workers.
-  if (transfer_.host.UntouchedDestination() != nullptr || transfer_.gate.Copies() > 1) return;
+  if (host_.UntouchedDestination() != nullptr || transfer_.gate.Copies() > 1) return;
   cue_.Hold();
   AllowUpTo(end_);
   Expect(job_.threads() - 1);  // The first piece that the workers leave.
@@ -103,23 +113,24 @@ std::optional<Reason> Mover::failure() const {
 }
 
 void Mover::Expect(size_t piece) {
-  transfer_.host.Expect(order_.Place(OffsetOf(piece)), OffsetOf(piece + 1) - OffsetOf(piece));
+  host_.Expect(order_.Place(OffsetOf(piece)), OffsetOf(piece + 1) - OffsetOf(piece));
 }
 
 void Mover::RunPiece(size_t piece) {
-  if (cue_.IsHeld()) Expect(piece);
-  if (!cue_.Await()) return;
   const size_t end = OffsetOf(piece + 1);
   size_t offset = OffsetOf(piece);
-  const TracedPiece traced(transfer_.trace, offset, end - offset);
-  transfer_.host.Prepare(order_.Place(offset), end - offset);
-  while (offset < end) {
-    const std::span<std::byte> slot = lease_.SpanAt(offset, end - offset);
-    if (!transfer_.host.Move(order_.Place(offset), slot)) {
-      return failed_.store(true, std::memory_order_relaxed);  // Finishing the piece publishes it.
-    }
+  __builtin_prefetch(&host_);  // Its cache miss overlaps the lease's, and both precede the cue.
+  std::span<std::byte> slot = lease_.SpanAt(offset, end - offset);
+  if (cue_.IsHeld()) Expect(piece);
+  if (!cue_.Await()) return;
+  const TracedPiece traced(trace_, offset, end - offset);
+  host_.Prepare(order_.Place(offset), end - offset);
+  while (host_.Move(order_.Place(offset), slot)) {
     offset += slot.size();
+    if (offset == end) return;
+    slot = lease_.SpanAt(offset, end - offset);
   }
+  failed_.store(true, std::memory_order_relaxed);  // Finishing the piece publishes it.
 }
 
 }  // namespace cmt

@@ -12,7 +12,7 @@ namespace cmt {
 
 // The CPU's half of a copy: moves bytes [begin, end) between the host side and the lease's ring,
 // a piece at a time, on the workers and the calling thread. Nothing is touched once it is gone.
-class Mover final : Task, Immovable {
+class alignas(kLinePair) Mover final : Task, Immovable {
  public:
   Mover(const Transfer& transfer, const Lease& lease, size_t begin, size_t end);
 
@@ -58,20 +58,23 @@ class Mover final : Task, Immovable {
 
   void RunPiece(size_t piece) override;
   size_t Pieces() const { return DivideUp(end_ - begin_, piece_); }
+  bool HasAPieceEach() const;
   void Expect(size_t piece);
   size_t OffsetOf(size_t piece) const { return std::min(begin_ + piece * piece_, end_); }
 
-  // Workers read these.
-  const Transfer& transfer_;
+  // Workers read these. Each pointer that they follow from here costs them a cache miss.
+  HostSide& host_;
+  Trace* const trace_;
   const Lease& lease_;
   const size_t begin_;
   const size_t end_;
   const size_t piece_;
-  const Weave order_ = transfer_.Order();
+  const Weave order_;
   std::atomic<bool> failed_ = false;
   Cue cue_;
 
-  alignas(kCacheLine) const size_t largest_chunk_;
+  alignas(kLinePair) const Transfer& transfer_;
+  const size_t largest_chunk_;
   size_t allowed_;
   size_t moved_;
   Spell spell_;

@@ -83,10 +83,10 @@ class Pool : Immovable {
 
   const Driver& driver_;
   const int capacity_;
-  std::byte* const memory_;
+  std::byte* const memory_;  // Workers read it, so it lies apart from what changes.
 
   // Sets of slots.
-  AtomicBits unpinned_;
+  alignas(kLinePair) AtomicBits unpinned_;
   AtomicBits pinned_;
   AtomicBits free_;
   std::atomic<int> next_slot_ = 0;  // Only a hint.

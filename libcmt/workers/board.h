@@ -7,17 +7,9 @@
 
 #include "libcmt/base/bits.h"
 #include "libcmt/base/units.h"
+#include "libcmt/workers/task.h"
 
 namespace cmt {
-
-// Work that comes in numbered pieces, which any threads may run at once.
-class Task {
- public:
-  virtual void RunPiece(size_t piece) = 0;
-
- protected:
-  ~Task() = default;
-};
 
 // The shared state of one job. Its owner releases pieces in order; anyone may claim one.
 //

@@ -18,6 +18,12 @@ namespace {
 constexpr Duration kYieldWhenBusy = 400us;
 constexpr Duration kYieldWhenIdle = 20us;
 
+template <typename Pieces>
+void Settle(Pieces& pieces) {
+  pieces.Withdraw();
+  while (!pieces.IsSettled()) std::this_thread::sleep_for(10us);
+}
+
 }  // namespace
 
 Workers::Workers(int threads, const CpuSet& cpus)
@@ -38,6 +44,12 @@ uint32_t Workers::Wanted() const {
   const int owners = open - second_jobs_.load();
   const int count = std::min(demand_.load(), threads_ - owners);
   return static_cast<uint32_t>(FirstBits(std::clamp(count, 0, threads_ - 1)));
+}
+
+// Beside a job on the board, the workers are busy, and only the board shares them out.
+Handout* Workers::OpenHandout(Task& task, int threads) {
+  if (threads > threads_ || board_.OpenJobs() > 0) return nullptr;
+  return handout_.Open(task, threads) ? &handout_ : nullptr;
 }
 
 void Workers::Start(Bits workers) {
@@ -71,7 +83,8 @@ void Workers::WorkUntilIdle(int index) {
   Time worked = Now();
   Time yielded = worked;
   for (Time now = worked; now - worked < kSpin;) {
-    const bool busy = (Wanted() & Bit(index)) != 0 && board_.RunOne(job);
+    const bool busy =
+        handout_.RunOwn(index) || ((Wanted() & Bit(index)) != 0 && board_.RunOne(job));
     now = Now();
     if (busy) {
       worked = now;
@@ -93,11 +106,16 @@ void Workers::MoveIfAsked(Worker& worker) {
   sched_setaffinity(0, sizeof(CpuSet), AsMask(near.count() >= 2 ? near : cpus_));
 }
 
-Job::Job(Workers& workers, Task& task, int threads, NewThreads new_threads)
+Job::Job(Workers& workers, Task& task, int threads, NewThreads new_threads, Pieces pieces)
     : workers_(workers),
-      posting_(workers.board_.Open(task)),
+      handout_(pieces == Pieces::kOneEach ? workers.OpenHandout(task, threads) : nullptr),
+      posting_(handout_ ? nullptr : workers.board_.Open(task)),
       may_start_(new_threads == NewThreads::kAllowed) {
-  if (ok()) SetThreads(threads);
+  if (posting_) SetThreads(threads);
+  if (!handout_) return;
+  helpers_ = threads - 1;
+  if (may_start_) workers_.StartAhead(threads);
+  workers_.WakeAhead(threads);
 }
 
 Job::Job(const Job& first, Task& task)
@@ -111,9 +129,12 @@ Job::Job(const Job& first, Task& task)
 }
 
 Job::~Job() {
-  if (!ok()) return;
-  posting_->Withdraw();
-  while (!posting_->IsSettled()) std::this_thread::sleep_for(10us);
+  if (handout_) {
+    Settle(*handout_);
+    handout_->Close();
+  }
+  if (!posting_) return;
+  Settle(*posting_);
   if (helpers_ > 0) workers_.demand_ -= helpers_;
   if (second_) --workers_.second_jobs_;
   workers_.board_.Close(*posting_);
@@ -122,7 +143,7 @@ Job::~Job() {
 
 void Job::SetThreads(int threads) {
   const int more = std::clamp(threads, 1, workers_.threads()) - 1 - helpers_;
-  if (more == 0) return;
+  if (more == 0 || handout_) return;
   helpers_ += more;
   workers_.demand_ += more;
   if (more > 0) Muster();
@@ -134,7 +155,11 @@ void Job::Muster() {
 }
 
 void Job::ReleaseUpTo(size_t piece) {
-  if (posting_->ReleaseUpTo(piece)) workers_.WakeWanted();
+  if (handout_) {
+    if (handout_->ReleaseUpTo(piece)) workers_.WakeAhead(threads());
+  } else if (posting_->ReleaseUpTo(piece)) {
+    workers_.WakeWanted();
+  }
 }
 
 void Job::RunAll(size_t pieces) {

@@ -11,6 +11,7 @@
 #include "libcmt/base/plan.h"
 #include "libcmt/host/cpu_set.h"
 #include "libcmt/workers/board.h"
+#include "libcmt/workers/handout.h"
 #include "libcmt/workers/parking.h"
 
 namespace cmt {
@@ -52,6 +53,7 @@ class Workers : Immovable {
 
   // The workers that the open jobs want: always those with the lowest numbers.
   uint32_t Wanted() const;
+  Handout* OpenHandout(Task& task, int threads);
   void Start(Bits workers);
   void WakeWanted() { parking_.Wake(Wanted()); }
   void Work(int index);
@@ -69,6 +71,7 @@ class Workers : Immovable {
   std::atomic<int> second_jobs_ = 0;  // Open jobs that bring no owner of their own.
   Parking parking_;
   Board board_;
+  Handout handout_;
 };
 
 // A task being run by the calling thread and the workers. Only that thread may use the job.
@@ -77,8 +80,13 @@ class Job : Immovable {
   // With no new threads, a job is safe in a signal handler.
   enum class NewThreads : uint8_t { kAllowed, kForbidden };
 
+  // A job with exactly one piece for each thread is quicker to hand out. It keeps its threads, and
+  // takes no second job.
+  enum class Pieces : uint8_t { kAny, kOneEach };
+
   // `threads` includes the caller.
-  Job(Workers& workers, Task& task, int threads, NewThreads new_threads = NewThreads::kAllowed);
+  Job(Workers& workers, Task& task, int threads, NewThreads new_threads = NewThreads::kAllowed,
+      Pieces pieces = Pieces::kAny);
 
   // A second job for the threads of `first`, which serve the two in turn.
   Job(const Job& first, Task& task);
@@ -87,7 +95,7 @@ class Job : Immovable {
   ~Job();
 
   // False if too many jobs are open. Then nothing else may be called.
-  bool ok() const { return posting_ != nullptr; }
+  bool ok() const { return handout_ != nullptr || posting_ != nullptr; }
 
   int threads() const { return helpers_ + 1; }
   void SetThreads(int threads);
@@ -96,10 +104,10 @@ class Job : Immovable {
   void ReleaseUpTo(size_t piece);
 
   // Runs a piece on the calling thread, if one is to be had.
-  bool Help() { return posting_->RunOne(); }
+  bool Help() { return handout_ ? handout_->RunOne() : posting_->RunOne(); }
 
   // How many pieces are done, from the first on without a gap.
-  size_t Finished() { return posting_->Finished(); }
+  size_t Finished() { return handout_ ? handout_->Finished() : posting_->Finished(); }
 
   // All of the above, for pieces that need not wait for anything.
   void RunAll(size_t pieces);
@@ -108,6 +116,7 @@ class Job : Immovable {
   void Muster();
 
   Workers& workers_;
+  Handout* const handout_ = nullptr;  // An open job has one of these two.
   Posting* const posting_;
   const bool may_start_;
   const bool second_ = false;

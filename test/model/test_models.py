@@ -24,6 +24,13 @@ FAULTS = {
         "CLAIM_IN_TWO_STEPS": WRONG,
         "END_WITHOUT_WAITING": WRONG,
     },
+    "handout": {
+        "CLAIM_IN_TWO_STEPS": WRONG,
+        "SHARE_THE_HANDOUT": WRONG,
+        "OFFER_BEFORE_CLEARING": STUCK,
+        "END_WITHOUT_WITHDRAWING": STUCK,
+        "END_WITHOUT_WAITING": WRONG,
+    },
     "cue": {
         "GIVE_WITHOUT_COMPARING": WRONG,
         "LEAVE_WITHOUT_CALLING_OFF": WRONG,
@@ -60,6 +67,7 @@ def verify(folder, model, switches, *search):
         ("jobs", "OWNERS=1 WORKERS=2 JOBS=1 PIECES=2"),
         ("jobs", "OWNERS=2 WORKERS=1 JOBS=1 PIECES=1"),
         ("jobs", "OWNERS=2 WORKERS=1 JOBS=1 PIECES=1 SECOND=1"),
+        ("handout", ""),
         ("cue", ""),
         ("gate", ""),
     ],

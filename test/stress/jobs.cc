@@ -50,10 +50,12 @@ class Ledger final : public Task {
 };
 
 // Ends the job at a random point, at times with pieces still running.
-void RunJob(Workers& workers, Ledger& ledger, Random& random) {
+void RunJob(Workers& workers, Ledger& ledger, Job::Pieces kind, Random& random) {
   const size_t pieces = ledger.runs().size();
   const size_t end = random.OneIn(3) ? random.Between<size_t>(0, pieces) : pieces;
-  Job job(workers, ledger, random.Between(1, kMaxThreads));
+  const int threads =
+      kind == Job::Pieces::kOneEach ? static_cast<int>(pieces) : random.Between(1, kMaxThreads);
+  Job job(workers, ledger, threads, Job::NewThreads::kAllowed, kind);
   Check(job.ok(), "the board is full");
   while (ledger.Finished(job) < end) {
     ledger.Release(job, std::min(ledger.released() + random.Scaled(1, pieces), pieces));
@@ -62,12 +64,13 @@ void RunJob(Workers& workers, Ledger& ledger, Random& random) {
   }
 }
 
-void RunJobs(Workers& workers, uint64_t seed) {
+void RunJobs(Workers& workers, Job::Pieces kind, uint64_t seed) {
   Random random(seed);
+  const size_t most = kind == Job::Pieces::kOneEach ? workers.threads() : 4 * Posting::kWindow;
   for (int job = 0; job < 60; ++job) {
-    Ledger ledger(random.Scaled(1, 4 * Posting::kWindow));
+    Ledger ledger(random.Scaled(1, most));
     BeginStep(Text("a job of ", ledger.runs().size(), " pieces"));
-    RunJob(workers, ledger, random);
+    RunJob(workers, ledger, kind, random);
     const std::vector<int> at_the_end = ledger.runs();
     Check(std::ranges::max(at_the_end) <= 1, "a piece ran twice");
     sched_yield();
@@ -133,10 +136,13 @@ void LeavePiecesToWorkers(Workers& workers, Random& random) {
 void StressJobs(uint64_t seed) {
   FillTheBoard();
   Random random(seed);
-  for (const Time start = Now(); Now() - start < 1s;) {
-    Workers workers(random.Between(1, kMaxThreads), {});
-    std::vector<std::jthread> owners(random.Between(1, 8));
-    for (auto& owner : owners) owner = std::jthread(RunJobs, std::ref(workers), random.Next());
+  for (const Job::Pieces kind : {Job::Pieces::kAny, Job::Pieces::kOneEach}) {
+    for (const Time start = Now(); Now() - start < 1s;) {
+      Workers workers(random.Between(1, kMaxThreads), {});
+      std::vector<std::jthread> owners(random.Between(1, 8));
+      for (auto& owner : owners)
+        owner = std::jthread(RunJobs, std::ref(workers), kind, random.Next());
+    }
   }
 }
 

@@ -3,6 +3,7 @@ executable(
   'base.cc',
   'engine.cc',
   'estimates.cc',
+  'handout.cc',
   'host.cc',
   'policy.cc',
   'standing_by.cc',
