@@ -33,14 +33,14 @@ constexpr std::array<Kernel, kLoopNames.size()> kKernels = {{
     {FillAvx512Mixed, DrainAvx512Mixed, Loop::kAvx512Streaming},
 }};
 
-bool CpuCanDemote() {
-  // In a virtual machine, cpuid takes microseconds.
-  static std::atomic<int> known = -1;
-  if (known.load(std::memory_order_relaxed) < 0) {
-    unsigned a = 0, b = 0, c = 0, d = 0;
-    known = __get_cpuid_count(7, 0, &a, &b, &c, &d) != 0 && (c & bit_CLDEMOTE) != 0;
-  }
-  return known != 0;
+// A CPU that has a loop has all those before it.
+[[gnu::cold]] Loop FindLastLoop() {
+  __builtin_cpu_init();
+  if (!__builtin_cpu_supports("avx2")) return Loop::kSse2Streaming;
+  if (!__builtin_cpu_supports("avx512f")) return Loop::kAvx2Streaming;
+  unsigned a = 0, b = 0, c = 0, d = 0;
+  const bool demotes = __get_cpuid_count(7, 0, &a, &b, &c, &d) != 0 && (c & bit_CLDEMOTE) != 0;
+  return demotes ? Loop::kAvx512Mixed : Loop::kAvx512Streaming;
 }
 
 Loop Nearest(Loop loop) {
@@ -51,11 +51,10 @@ Loop Nearest(Loop loop) {
 }  // namespace
 
 bool CpuSupports(Loop loop) {
-  __builtin_cpu_init();
-  if (loop >= Loop::kAvx512Demoting && !CpuCanDemote()) return false;
-  if (loop >= Loop::kAvx512Cached) return __builtin_cpu_supports("avx512f");
-  if (loop >= Loop::kAvx2Cached) return __builtin_cpu_supports("avx2");
-  return true;
+  // In a virtual machine, cpuid takes microseconds.
+  static std::atomic<Loop> last = Loop::kRepMovsb;
+  if (last.load(std::memory_order_relaxed) == Loop::kRepMovsb) last = FindLastLoop();
+  return loop <= last.load(std::memory_order_relaxed);
 }
 
 bool Demotes(Loop loop, Direction direction) {
