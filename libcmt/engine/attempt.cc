@@ -13,8 +13,9 @@
 namespace cmt {
 namespace {
 
-// What staging takes before it moves a byte, in questions to the driver and the kernel.
-constexpr Duration kSetUp = 2us;
+// What staging takes outside the pipeline: a third in questions to the driver, the rest in our
+// code.
+constexpr std::chrono::nanoseconds kSetUp(1300);
 
 // A smaller copy takes some 20 µs, and staging saves less than half of that.
 constexpr size_t kSmallestInCrowd = 128 * kKiB;
@@ -73,8 +74,6 @@ void Attempt::StageMemory(const Table* table) {
     const auto stage = [&] { InsideGate([&] { DecideAndRun(table); }); };
     if (!survey_.LookAtMemory()) {
       outcome_.failure = Obstacle(facts());
-    } else if (request_.Bytes() < SmallestStaged(facts().direction)) {
-      outcome_.failure = Reason::kSmall;  // The request did not tell its direction.
     } else if (facts().direction == Direction::kUpload && !facts().in_a_run &&
                request_.Bytes() >= SmallestAlone(Direction::kUpload)) {
       WhileWorkersWake(stage);

@@ -36,7 +36,7 @@ void DescribeForwarded(const Driver& driver, const Request& request, TracedCopy&
   const Direction direction = IsOnHost(source) ? Direction::kUpload : Direction::kDownload;
   copy.direction = direction;
   copy.memory = IsOnHost(source) ? source : destination;
-  if (copy.memory == MemoryKind::kPageable && request.Bytes() >= SmallestStaged(direction)) {
+  if (copy.memory == MemoryKind::kPageable && request.Bytes() >= kSmallestStaged) {
     copy.pages = StateOfPages(request.Host(direction).range);
   }
 }

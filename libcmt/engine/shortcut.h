@@ -46,8 +46,8 @@ class alignas(kCacheLine) Shortcut {
     if (IsIrregular(request)) return Reason::kShape;
     const Direction direction = LikelyDirection(request);
     const bool alone = !InARun();
-    const size_t smallest = std::max(SmallestStaged(direction),
-                                     SmallestAlone(direction) * alone * adapt_.load(kRelaxed));
+    const size_t smallest =
+        std::max(kSmallestStaged, SmallestAlone(direction) * alone * adapt_.load(kRelaxed));
     if (request.Bytes() < smallest) [[likely]] {
       return Reason::kSmall;
     }

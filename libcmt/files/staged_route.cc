@@ -10,7 +10,7 @@ namespace cmt {
 namespace {
 
 // The driver copies less than this as quickly, with no pool to pin and no worker to wake.
-constexpr size_t kSmallestStaged = 256 * kKiB;
+constexpr size_t kSmallestStagedFile = 256 * kKiB;
 
 constexpr size_t kBounceBytes = 2 * kMiB;
 
@@ -71,7 +71,7 @@ Result StageUpTo(Engine& engine, const Descriptors& file, Caching caching, FileC
                  size_t end) {
   Result result;
   while (result.ok() && copy.done < end) {
-    if (const size_t left = end - copy.done; left >= kSmallestStaged) {
+    if (const size_t left = end - copy.done; left >= kSmallestStagedFile) {
       FileSide side(file, copy.direction, caching, copy.NextOffset());
       const Outcome outcome = engine.Stage(side, copy.direction, {copy.NextAddress(), left},
                                            copy.stream, PlanFor(copy.direction, caching));

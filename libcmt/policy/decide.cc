@@ -14,6 +14,9 @@ constexpr size_t kShortRow = kKiB;
 // how a loop suits the link. It may try only the demoting loop, which suits the link best.
 constexpr size_t kSmallestTellingAsyncUpload = 8 * kMiB;
 
+// A smaller copy's time varies more with how long the workers have been awake than with its loop.
+constexpr size_t kSmallestTellingLoopsApart = 256 * kKiB;
+
 // Under this size, asking the driver about a copy takes about a tenth of the copy's time.
 constexpr size_t kSmallestWorthAsking = 256 * kKiB;
 
@@ -39,6 +42,12 @@ bool HasShortRows(const Request& request, const Facts& facts) {
 Ways OpenWays(const Request& request, const Facts& facts, Loop tables) {
   const bool upload = facts.direction == Direction::kUpload;
   Ways ways = WaysOf(Way::kTable) | WaysOf(Way::kDriver);
+  if (facts.pages == Pages::kResident) {
+    if (request.Bytes() < kSmallestTellingLoopsApart) return ways;
+    // It is the table's choice where threads prefetch the destination, which only cached stores
+    // use.
+    if (!upload && tables == Loop::kRepMovsb) return ways | WaysOf(Way::kCached);
+  }
   if (upload && request.async && request.Bytes() < kSmallestTellingAsyncUpload) {
     const bool may_demote = tables != Loop::kAvx512Demoting && CpuSupports(Loop::kAvx512Demoting);
     return may_demote ? ways | WaysOf(Way::kDemoting) : ways;

@@ -26,7 +26,7 @@ inline bool IsIrregular(const Request& request) {
 // What the request alone rules out. Most copies end here, without a question to the driver.
 inline std::optional<Reason> Screen(const Request& request) {
   if (IsIrregular(request)) return Reason::kShape;
-  if (request.Bytes() < SmallestStaged(LikelyDirection(request))) return Reason::kSmall;
+  if (request.Bytes() < kSmallestStaged) return Reason::kSmall;
   return std::nullopt;
 }
 

@@ -24,6 +24,7 @@ using enum Pages;
 using enum Stores;
 
 constexpr std::optional<Stores> kMovsb;
+constexpr size_t kOverMiB = kMiB + kPage;
 
 // For each kind of copy, from the largest down. Rows may be alike: the tuner searches each apart.
 // clang-format off
@@ -35,21 +36,24 @@ constexpr auto kDefaults = std::to_array<Default>({
     {kUpload,   kResident,  2 * kMiB,   16,     8,    4 * kMiB, 16 * kKiB,  kDemoting},
     {kUpload,   kResident,  1 * kMiB,   16,     2,    2 * kMiB, 16 * kKiB,  kMixed},
     {kUpload,   kResident,  128 * kKiB, 16,     2,    1 * kMiB, 16 * kKiB,  kStreaming},
-    {kUpload,   kResident,  0,          8,      2,    1 * kMiB, 8 * kKiB,   kStreaming},
+    {kUpload,   kResident,  40 * kKiB,  16,     2,    1 * kMiB, 8 * kKiB,   kStreaming},
+    {kUpload,   kResident,  0,          16,     2,    1 * kMiB, 4 * kKiB,   kStreaming},
     {kUpload,   kUntouched, 32 * kMiB,  4,      32,   4 * kMiB, 2 * kMiB,   kStreaming},
     {kUpload,   kUntouched, 0,          4,      16,   4 * kMiB, 256 * kKiB, kStreaming},
     {kDownload, kResident,  128 * kMiB, 10,     32,   8 * kMiB, 128 * kKiB, kStreaming},
     {kDownload, kResident,  32 * kMiB,  10,     32,   4 * kMiB, 64 * kKiB,  kStreaming},
     {kDownload, kResident,  8 * kMiB,   12,     32,   4 * kMiB, 32 * kKiB,  kStreaming},
-    {kDownload, kResident,  1 * kMiB,   12,     8,    2 * kMiB, 16 * kKiB,  kStreaming},
-    {kDownload, kResident,  512 * kKiB, 16,     2,    1 * kMiB, 16 * kKiB,  kStreaming},
+    {kDownload, kResident,  kOverMiB,   12,     8,    2 * kMiB, 16 * kKiB,  kStreaming},
+    {kDownload, kResident,  512 * kKiB, 16,     2,    1 * kMiB, 64 * kKiB,  kMovsb},
     {kDownload, kResident,  256 * kKiB, 16,     2,    1 * kMiB, 32 * kKiB,  kMovsb},
-    {kDownload, kResident,  0,          16,     2,    1 * kMiB, 16 * kKiB,  kMovsb},
+    {kDownload, kResident,  40 * kKiB,  16,     2,    1 * kMiB, 16 * kKiB,  kMovsb},
+    {kDownload, kResident,  0,          1,      2,    1 * kMiB, 64 * kKiB,  kMovsb},
     {kDownload, kUntouched, 128 * kMiB, 16,     32,   2 * kMiB, 2 * kMiB,   kStreaming},
     {kDownload, kUntouched, 32 * kMiB,  16,     32,   2 * kMiB, 256 * kKiB, kStreaming},
     {kDownload, kUntouched, 4 * kMiB,   16,     32,   2 * kMiB, 128 * kKiB, kCached},
     {kDownload, kUntouched, 2 * kMiB,   16,     4,    1 * kMiB, 32 * kKiB,  kCached},
-    {kDownload, kUntouched, 0,          8,      4,    1 * kMiB, 32 * kKiB,  kCached},
+    {kDownload, kUntouched, 224 * kKiB, 8,      4,    1 * kMiB, 32 * kKiB,  kCached},
+    {kDownload, kUntouched, 0,          1,      4,    1 * kMiB, 32 * kKiB,  kMovsb},
 });
 // clang-format on
 
@@ -57,6 +61,12 @@ constexpr auto kDefaults = std::to_array<Default>({
 Stores Affordable(Stores stores, int threads) {
   if (stores == kDemoting && threads < 14) stores = kMixed;
   return stores == kMixed && threads < 10 ? kStreaming : stores;
+}
+
+// A download of 512 KiB or more comes in one chunk only with a thread for each piece. In several,
+// it needs the small pieces of a larger one.
+bool IsTooWide(const Default& row, int threads) {
+  return row.stores == kMovsb && row.min_bytes >= 512 * kKiB && threads < row.threads;
 }
 
 }  // namespace
@@ -82,6 +92,7 @@ Table DefaultTable(int threads) {
                  .pages = row.pages,
                  .min_bytes = row.min_bytes,
                  .plan = Plan{row.threads, row.slots, row.chunk, row.piece, loop}};
+    if (IsTooWide(row, threads)) rule.plan = table.back().plan;
     if (!table.empty() && table.back().min_bytes > 0) rule.end_bytes = table.back().min_bytes;
     table.push_back(rule);
   }

@@ -27,9 +27,7 @@ using Table = std::vector<Rule>;
 const Rule* FindRule(const Table& table, Direction direction, Pages pages, size_t bytes);
 
 // Below this the driver is as fast, whatever a table says.
-constexpr size_t SmallestStaged(Direction direction) {
-  return direction == Direction::kUpload ? 32 * kKiB : 56 * kKiB;
-}
+inline constexpr size_t kSmallestStaged = 28 * kKiB;
 
 // The same after a pause, when caches are cold and workers asleep.
 constexpr size_t SmallestAlone(Direction direction) {

@@ -13,7 +13,7 @@ constexpr Duration kStandstill = 10ms;
 constexpr Duration kStall = 200us;
 
 // Longer than a fast link takes over a tiny download, in an idle stream.
-constexpr Duration kSmallChunksTime = 25us;
+Duration PromptTime(size_t bytes) { return bytes <= kMiB / 2 ? 25us : 40us; }
 
 constexpr int kFewestSlots = Pool::kFewestSlots;
 static_assert(kFewestSlots * kSlotBytes >= kAsyncWindow, "a small async upload must never wait");
@@ -56,8 +56,8 @@ bool Pipeline::TakeSlots(size_t bytes) {
   const int most =
       std::min({enough, affordable_slots_, std::max(transfer_.plan.slots, kFewestSlots)});
   const bool first = lease_.RingBytes() == 0;
-  const bool demotes = Demotes(transfer_.plan.loop, transfer_.direction);
-  const auto slots = demotes ? Pool::Slots::kWarm : Pool::Slots::kCold;
+  const bool warm = transfer_.IsTinyUpload() || Demotes(transfer_.plan.loop, transfer_.direction);
+  const auto slots = warm ? Pool::Slots::kWarm : Pool::Slots::kCold;
   if (!lease_.Grow(std::min(enough, kFewestSlots), most, slots)) return Passes(Reason::kBusy);
   if (first) start_ = Now();
   return true;
@@ -69,7 +69,7 @@ bool Pipeline::WaitForEarlierWork() {
 
 bool Pipeline::WaitForOnlyChunk() {
   const Time start = start_;
-  const Time due = Now() + kSmallChunksTime;
+  const Time due = Now() + PromptTime(transfer_.Bytes());
   const bool arrived = WaitUntilArrived(link_.sent());
   const Duration late = std::max(Now() - due, Duration::zero());
   transfer_.pool.NotePrompt(transfer_.Bytes(), late == Duration::zero());
@@ -126,11 +126,9 @@ bool Pipeline::Poll() {
 }
 
 void Pipeline::Pause(bool for_workers) {
-  const Time start = Now();
-  const Duration waited = waiter_.Pause(for_workers);
   // The pause itself is long if it gave our own CPU away.
-  const Duration paused = Now() - start;
-  if (for_workers && waited + paused > kStall) stalled_ += paused;
+  const auto [paused, waited] = waiter_.Pause(for_workers);
+  if (for_workers && waited > kStall) stalled_ += paused;
   if (waited > kStandstill && transfer_.gate.TeardownIsWaiting()) Passes(Reason::kTeardown);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "libcmt/base/outcome.h"
 #include "libcmt/base/plan.h"
 #include "libcmt/base/request.h"
@@ -35,10 +37,16 @@ struct Transfer {
 
   size_t Bytes() const { return device.Bytes(); }
   bool IsTinyUpload() const { return direction == Direction::kUpload && Bytes() < kSmallestChunk; }
-  bool IsTinyDownload() const {  // It comes in one chunk.
-    return direction == Direction::kDownload && Bytes() < 2 * kSmallestChunk &&
-           Bytes() <= plan.chunk;
+
+  // It comes in one chunk. Either two would be too small, or its threads can prefetch all of the
+  // destination meanwhile, which saves more than draining a first chunk early would.
+  bool IsTinyDownload() const {
+    if (direction != Direction::kDownload || Bytes() > std::min(plan.chunk, kSlotBytes))
+      return false;
+    return Bytes() < 2 * kSmallestChunk ||
+           (plan.piece <= HostSide::kMostExpected && Bytes() <= plan.threads * plan.piece);
   }
+
   bool IsSmallAsyncUpload() const {
     return direction == Direction::kUpload && async && Bytes() <= kAsyncWindow;
   }

@@ -13,8 +13,12 @@ class Waiter {
  public:
   explicit Waiter(unsigned context_flags) : context_flags_(context_flags) {}
 
-  // Returns how long this wait has lasted.
-  Duration Pause(bool for_workers);
+  struct Spent {
+    Duration in_pause;
+    Duration in_wait;  // So far, that pause included.
+  };
+
+  Spent Pause(bool for_workers);
 
   void NoteProgress() { since_.reset(); }
 

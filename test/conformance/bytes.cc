@@ -45,24 +45,25 @@ CASE(Rule7BackToBackUploadsKeepTheirSlots, .variables = "CMT_SIM_GBPS=0.5") {
 
 CASE(SizesAroundEveryPowerOfTwo) {
   Start();
+  constexpr size_t kSmallest = 28 * kKiB;
   constexpr size_t kLargest = 64 * kMiB;
   const Copy copy = WithMargins(kLargest + 1);
   CUstream stream = NewStream();
   for (size_t power = 1; power <= kLargest; power *= 2) {
     for (const size_t size : {power - 1, power, power + 1}) {
       if (power > 8 * kMiB && size != power + 1) continue;
-      const char* routes = size < 32 * kKiB ? "small" : size < kMiB ? "small|staged" : "staged";
+      const char* routes = size < kSmallest ? "small" : size < kMiB ? "small|staged" : "staged";
       CheckBothWays("size", copy.Sized(size), routes);
       if (power <= 8 * kMiB) CheckBothWays("size", copy.Sized(size).On(stream), routes);
     }
   }
-  for (const Copy& edge : {copy.Sized(32 * kKiB), copy.Sized(32 * kKiB).On(stream)}) {
-    CheckResult("the smallest staged upload", edge.Going(kUpload), CUDA_SUCCESS, "staged");
-    CheckResult("a download of that size", edge.Going(kDownload), CUDA_SUCCESS, "small");
+  for (const Copy& edge : {copy.Sized(kSmallest), copy.Sized(kSmallest).On(stream)}) {
+    CheckBothWays("the smallest staged", edge, "staged");
+    CheckBothWays("a byte less", edge.Sized(kSmallest - 1), "small");
   }
   const Copy unified = copy.Sized(64 * kKiB).Through(kUnified).Going(kDownload);
   CheckResult("a download that looks like an upload", unified, CUDA_SUCCESS, "staged");
-  CheckResult("the same, too small", unified.Sized(48 * kKiB), CUDA_SUCCESS, "small");
+  CheckResult("the same, too small", unified.Sized(kSmallest - 1), CUDA_SUCCESS, "small");
 }
 
 CASE(EveryAlignment) {

@@ -5,6 +5,7 @@ executable(
   'estimates.cc',
   'handout.cc',
   'host.cc',
+  'pipeline.cc',
   'policy.cc',
   'standing_by.cc',
   'workers.cc',

@@ -39,13 +39,12 @@ std::string Verdict(const Decision& decision) {
 
 TEST_CASE("The screen stops small and irregular copies", "[decide]") {
   using enum Side;
-  const size_t up = SmallestStaged(kUpload), down = SmallestStaged(kDownload);
   CHECK(Screen(CopyOf(kDevice, kHost, 0)) == Reason::kSmall);
-  CHECK(Screen(CopyOf(kDevice, kHost, up - 1)) == Reason::kSmall);
-  CHECK(!Screen(CopyOf(kDevice, kHost, up)));
-  CHECK(Screen(CopyOf(kHost, kDevice, down - 1)) == Reason::kSmall);
-  CHECK(!Screen(CopyOf(kHost, kDevice, down)));
-  CHECK(!Screen(CopyOf(kEither, kEither, std::min(up, down))));
+  CHECK(Screen(CopyOf(kDevice, kHost, kSmallestStaged - 1)) == Reason::kSmall);
+  CHECK(!Screen(CopyOf(kDevice, kHost, kSmallestStaged)));
+  CHECK(Screen(CopyOf(kHost, kDevice, kSmallestStaged - 1)) == Reason::kSmall);
+  CHECK(!Screen(CopyOf(kHost, kDevice, kSmallestStaged)));
+  CHECK(!Screen(CopyOf(kEither, kEither, kSmallestStaged)));
   CHECK(Screen(CopyOf(kIrregular, kHost, kGiB)) == Reason::kShape);
   CHECK(Screen(CopyOf(kHost, kIrregular, kGiB)) == Reason::kShape);
 }
@@ -137,6 +136,15 @@ TEST_CASE("The built-in table has one sound rule for every copy", "[table]") {
   }
 }
 
+TEST_CASE("A download of 1 MiB has a piece for each thread, or else small pieces", "[table]") {
+  const auto plan = [](int threads, size_t bytes) {
+    return FindRule(DefaultTable(threads), kDownload, Pages::kResident, bytes)->plan.value();
+  };
+  CHECK(plan(16, kMiB).threads * plan(16, kMiB).piece == kMiB);
+  CHECK(plan(15, kMiB) == plan(15, 2 * kMiB));
+  CHECK(plan(15, 256 * kKiB) == plan(16, 256 * kKiB));
+}
+
 TEST_CASE("For a large copy, a decision lasts only in a run, and for want of CPUs", "[estimates]") {
   const auto estimates = std::make_unique<Estimates>();
   const Request request = UploadOf(16 * kMiB);
@@ -213,16 +221,33 @@ TEST_CASE("Staging must gain clearly while the process fills its CPUs", "[estima
   CHECK(Verdict(decide()) == "staged");
 }
 
-TEST_CASE("A small async upload tries no loop but the demoting one", "[estimates]") {
+// In a long run where all ways cost the same, and far less than one thread would.
+std::set<Way> WaysTried(const Request& request, const Facts& facts) {
   const auto estimates = std::make_unique<Estimates>();
-  Request request = UploadOf(kMiB);
-  request.async = true;
   std::set<Way> ways;
   for (int copy = 0; copy < 1000; ++copy) {
-    const Way way = Decide(request, Favourable(), DefaultTable(), estimates.get()).way.value();
-    estimates->For(request, Favourable()).Learn(way, request.Bytes(), 30us, 1e9);
+    const Way way = Decide(request, facts, DefaultTable(), estimates.get()).way.value();
+    estimates->For(request, facts).Learn(way, request.Bytes(), 30us, 1e9);
     ways.insert(way);
   }
+  return ways;
+}
+
+TEST_CASE("Small copies try no other loop, and prefetched ones only cached stores", "[estimates]") {
+  const auto tried = [](size_t bytes, Direction direction, Pages pages = Pages::kResident) {
+    return WaysTried(UploadOf(bytes), Favourable(direction, pages));
+  };
+  CHECK(tried(255 * kKiB, kUpload) == std::set{Way::kTable});
+  CHECK(tried(256 * kKiB, kUpload).contains(Way::kCached));
+  CHECK(tried(255 * kKiB, kDownload) == std::set{Way::kTable});
+  CHECK(tried(255 * kKiB, kDownload, Pages::kUntouched).contains(Way::kStreaming));
+  CHECK(tried(kMiB, kDownload) == std::set{Way::kTable, Way::kCached});
+}
+
+TEST_CASE("A small async upload tries no loop but the demoting one", "[estimates]") {
+  Request request = UploadOf(kMiB);
+  request.async = true;
+  std::set<Way> ways = WaysTried(request, Favourable());
   CHECK(ways.erase(Way::kDemoting) == (CpuSupports(Loop::kAvx512Demoting) ? 1 : 0));
   CHECK(ways == std::set{Way::kTable});
 }

@@ -39,9 +39,7 @@ v1::TraceSummary::Calls* KindOf(const Record::Copy& copy, v1::TraceSummary::Size
 }
 
 bool IsStageable(const Record::Copy& copy) {
-  const bool upload = copy.direction() == Record::UPLOAD;
-  return copy.memory() == Record::PAGEABLE &&
-         copy.bytes() >= SmallestStaged(upload ? Direction::kUpload : Direction::kDownload);
+  return copy.memory() == Record::PAGEABLE && copy.bytes() >= kSmallestStaged;
 }
 
 void AddBytes(double staged, double forwarded, v1::TraceSummary::Period& period) {

@@ -33,7 +33,7 @@ std::vector<Band> BandsOf(const Table& defaults) {
   std::vector<Band> bands;
   for (Rule rule : defaults) {
     if (rule.direction == Direction::kUpload && rule.pages == Pages::kUntouched) continue;
-    rule.min_bytes = std::max(rule.min_bytes, SmallestStaged(rule.direction));
+    rule.min_bytes = std::max(rule.min_bytes, kSmallestStaged);
     while (rule.min_bytes * kWidest < std::min(rule.end_bytes, kLarge)) {
       Rule lower = rule;
       rule.min_bytes = lower.end_bytes = rule.min_bytes * kWidest / 2;

@@ -27,7 +27,7 @@ bool Covers(const Rule& rule, const Probe& copy) {
 }  // namespace
 
 void Mix::Add(const Probe& copy) {
-  if (copy.bytes < SmallestStaged(copy.direction)) return;
+  if (copy.bytes < kSmallestStaged) return;
   const auto size = static_cast<int>(4 * std::log2(static_cast<double>(copy.bytes)));
   const Duration pause = Rounded(copy.pause);
   Group& group = groups_[{copy.direction, copy.pages, size, pause}];
