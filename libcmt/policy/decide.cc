@@ -27,6 +27,9 @@ constexpr int kSlotsAmongOthers = 6;
 // link.
 constexpr size_t kUploadPieceAmongOthers = 128 * kKiB;
 
+// For a download of up to 1 MiB, whose last chunk all threads should share.
+constexpr size_t kPieceWithoutPrefetching = 16 * kKiB;
+
 // Its pages must stay in a thread's own cache, and the ring must hold a few for each thread.
 constexpr size_t kLargestWovenPiece = 512 * kKiB;
 
@@ -39,15 +42,18 @@ bool HasShortRows(const Request& request, const Facts& facts) {
   return request.Host(facts.direction).range.Simplified().width < kShortRow;
 }
 
+// Such a download comes in one chunk, while each thread fetches a large piece of its destination.
+// Where threads are late or the link is slow, it may do better the way that larger ones go.
+bool CountsOnPrefetching(const Request& request, const Facts& facts, Loop tables) {
+  return facts.direction == Direction::kDownload && facts.pages == Pages::kResident &&
+         request.Bytes() <= kSlotBytes && tables == Loop::kRepMovsb;
+}
+
 Ways OpenWays(const Request& request, const Facts& facts, Loop tables) {
   const bool upload = facts.direction == Direction::kUpload;
   Ways ways = WaysOf(Way::kTable) | WaysOf(Way::kDriver);
-  if (facts.pages == Pages::kResident) {
-    if (request.Bytes() < kSmallestTellingLoopsApart) return ways;
-    // It is the table's choice where threads prefetch the destination, which only cached stores
-    // use.
-    if (!upload && tables == Loop::kRepMovsb) return ways | WaysOf(Way::kCached);
-  }
+  if (facts.pages == Pages::kResident && request.Bytes() < kSmallestTellingLoopsApart) return ways;
+  if (CountsOnPrefetching(request, facts, tables)) return ways | WaysOf(Way::kStreaming);
   if (upload && request.async && request.Bytes() < kSmallestTellingAsyncUpload) {
     const bool may_demote = tables != Loop::kAvx512Demoting && CpuSupports(Loop::kAvx512Demoting);
     return may_demote ? ways | WaysOf(Way::kDemoting) : ways;
@@ -63,25 +69,28 @@ Ways OpenWays(const Request& request, const Facts& facts, Loop tables) {
 }
 
 // The table's plan, done in a way that stages.
-Plan Varied(Plan plan, Way way, const Facts& facts) {
+Plan Varied(Plan plan, Way way, const Request& request, const Facts& facts) {
   if (way == Way::kWoven) {
     plan.woven = true;
     plan.threads = std::min(plan.threads, facts.threads);  // It decides how faults are taken.
     plan.piece = std::min(plan.piece, kLargestWovenPiece);
     plan.loop = BestLoop(Stores::kCached);
   } else if (way != Way::kTable) {
+    if (CountsOnPrefetching(request, facts, plan.loop)) plan.piece = kPieceWithoutPrefetching;
     plan.loop = BestLoop(StoresOf(way));
   }
   return plan;
 }
 
-void ShareWithOthers(Plan& plan, Direction direction, size_t bytes) {
+void ShareWithOthers(Plan& plan, const Request& request, const Facts& facts) {
+  const Direction direction = facts.direction;
+  if (CountsOnPrefetching(request, facts, plan.loop)) plan.piece = kPieceWithoutPrefetching;
   // A small ring comes round before its slots have left the workers' caches by themselves.
   if (direction == Direction::kDownload && CpuSupports(Loop::kAvx512Demoting)) {
     plan.loop = Loop::kAvx512Demoting;
   }
   if (Demotes(plan.loop, direction)) plan.slots = std::min(plan.slots, kSlotsAmongOthers);
-  if (direction == Direction::kUpload && bytes > kSlotsAmongOthers * kSlotBytes) {
+  if (direction == Direction::kUpload && request.Bytes() > kSlotsAmongOthers * kSlotBytes) {
     plan.piece = std::max(plan.piece, kUploadPieceAmongOthers);
   }
 }
@@ -119,7 +128,7 @@ Decision Decide(const Request& request, const Facts& facts, const Table& table,
   if (short_rows) plan.loop = BestLoop(Stores::kCached);
   if (estimates == nullptr) return {plan};
 
-  // One thread of ours is no faster than the driver's, except at taking faults.
+  // With no workers, staging gains little or nothing, except at taking faults.
   const bool resident = facts.pages == Pages::kResident;
   if (resident && facts.threads == 1) return {Reason::kSlower, std::nullopt, facts.in_a_run};
   // Page faults need every thread, and more threads do not make a disk faster.
@@ -139,8 +148,8 @@ Decision Decide(const Request& request, const Facts& facts, const Table& table,
     // Outside a run, workers may merely be slow to wake.
     return {Reason::kSlower, timed, facts.in_a_run && (settled || hopeless)};
   }
-  plan = Varied(plan, way, facts);
-  if (!facts.alone && resident) ShareWithOthers(plan, facts.direction, request.Bytes());
+  plan = Varied(plan, way, request, facts);
+  if (!facts.alone && resident) ShareWithOthers(plan, request, facts);
   return {plan, timed};
 }
 

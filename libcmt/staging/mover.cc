@@ -33,15 +33,16 @@ Mover::Mover(const Transfer& transfer, const Lease& lease, size_t begin, size_t 
       moved_(begin),
       job_(transfer.workers, *this,
            static_cast<int>(std::min<size_t>(transfer.plan.threads, Pieces())),
-           Job::NewThreads::kAllowed, HasAPieceEach() ? Job::Pieces::kOneEach : Job::Pieces::kAny) {
+           Job::NewThreads::kAllowed, SuitsHandout() ? Job::Pieces::kOneEach : Job::Pieces::kAny) {
   const Range* const untouched = transfer.host.UntouchedDestination();
   if (untouched == nullptr || transfer.plan.woven) return;
   if (!scout_.emplace(job_, *untouched).ok()) scout_.reset();
 }
 
-bool Mover::HasAPieceEach() const {
-  return std::cmp_less_equal(Pieces(), transfer_.plan.threads) &&
-         host_.UntouchedDestination() == nullptr;  // Its scout would be a second job.
+// A long job must share the workers with those that come after it, and a scout is a second job.
+bool Mover::SuitsHandout() const {
+  return std::cmp_less_equal(Pieces(), transfer_.plan.threads) && end_ <= kSlotBytes &&
+         host_.UntouchedDestination() == nullptr;
 }
 
 void Mover::AllowUpTo(size_t offset) {

@@ -58,7 +58,7 @@ class alignas(kLinePair) Mover final : Task, Immovable {
 
   void RunPiece(size_t piece) override;
   size_t Pieces() const { return DivideUp(end_ - begin_, piece_); }
-  bool HasAPieceEach() const;
+  bool SuitsHandout() const;
   void Expect(size_t piece);
   size_t OffsetOf(size_t piece) const { return std::min(begin_ + piece * piece_, end_); }
 

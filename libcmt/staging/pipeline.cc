@@ -126,9 +126,11 @@ bool Pipeline::Poll() {
 }
 
 void Pipeline::Pause(bool for_workers) {
+  const Time start = Now();
+  const Duration waited = waiter_.Pause(for_workers);
   // The pause itself is long if it gave our own CPU away.
-  const auto [paused, waited] = waiter_.Pause(for_workers);
-  if (for_workers && waited > kStall) stalled_ += paused;
+  const Duration paused = Now() - start;
+  if (for_workers && waited + paused > kStall) stalled_ += paused;
   if (waited > kStandstill && transfer_.gate.TeardownIsWaiting()) Passes(Reason::kTeardown);
 }
 

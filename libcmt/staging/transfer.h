@@ -38,13 +38,16 @@ struct Transfer {
   size_t Bytes() const { return device.Bytes(); }
   bool IsTinyUpload() const { return direction == Direction::kUpload && Bytes() < kSmallestChunk; }
 
-  // It comes in one chunk. Either two would be too small, or its threads can prefetch all of the
-  // destination meanwhile, which saves more than draining a first chunk early would.
+  // It comes in one chunk, since two would be too small, or since prefetching saves more than
+  // draining a first chunk early would.
   bool IsTinyDownload() const {
-    if (direction != Direction::kDownload || Bytes() > std::min(plan.chunk, kSlotBytes))
-      return false;
-    return Bytes() < 2 * kSmallestChunk ||
-           (plan.piece <= HostSide::kMostExpected && Bytes() <= plan.threads * plan.piece);
+    return direction == Direction::kDownload && Bytes() <= plan.chunk &&
+           (Bytes() < 2 * kSmallestChunk || CanPrefetchAll());
+  }
+  bool CanPrefetchAll() const {
+    return Bytes() <= std::min(plan.threads * plan.piece, kSlotBytes) &&
+           plan.piece <= HostSide::kMostExpected && plan.loop == Loop::kRepMovsb &&
+           host.UntouchedDestination() == nullptr;
   }
 
   bool IsSmallAsyncUpload() const {

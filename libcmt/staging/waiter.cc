@@ -14,7 +14,7 @@ constexpr Duration kShortWait = 50us;
 
 }  // namespace
 
-Waiter::Spent Waiter::Pause(bool for_workers) {
+Duration Waiter::Pause(bool for_workers) {
   const Time now = Now();
   if (!since_) since_ = now;
   const Duration waited = now - *since_;
@@ -22,17 +22,16 @@ Waiter::Spent Waiter::Pause(bool for_workers) {
 
   if (manner == CU_CTX_SCHED_BLOCKING_SYNC) {
     std::this_thread::sleep_for(std::min<Duration>(waited / 32, 1ms));
+    return waited;
   }
   // The worker that we wait for may be waiting for this very CPU.
   const bool yield = manner == CU_CTX_SCHED_YIELD || (for_workers && waited >= kShortWait);
   const Time until = now + std::min<Duration>(waited / 64, 100us);
-  Time end;
   do {
     if (yield) sched_yield();
     __builtin_ia32_pause();
-    end = Now();
-  } while (end < until);
-  return {end - now, end - *since_};
+  } while (Now() < until);
+  return waited;
 }
 
 }  // namespace cmt

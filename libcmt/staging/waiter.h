@@ -13,12 +13,8 @@ class Waiter {
  public:
   explicit Waiter(unsigned context_flags) : context_flags_(context_flags) {}
 
-  struct Spent {
-    Duration in_pause;
-    Duration in_wait;  // So far, that pause included.
-  };
-
-  Spent Pause(bool for_workers);
+  // Returns how long this wait has lasted.
+  Duration Pause(bool for_workers);
 
   void NoteProgress() { since_.reset(); }
 

@@ -13,7 +13,7 @@ namespace cmt {
 //
 // Each worker finds its piece in a cache line of its own, which is quicker than lines that all of
 // them watch and fight over. The owner runs the last piece, and then any other that is still lying
-// there, so it depends on no worker coming, and a wake-up may be lost.
+// there, so it depends on no worker coming, and needs no fence before it wakes them.
 class Handout {
  public:
   // For the owner, as in a Posting.
@@ -28,6 +28,7 @@ class Handout {
   // For worker number `worker`. After its own piece, it runs the next for as long as their workers
   // have not come.
   bool RunOwn(int worker);
+  bool HasPieceFor(int worker) const { return trays_[worker].task.load() != nullptr; }
 
  private:
   struct alignas(kLinePair) Tray {
@@ -39,7 +40,7 @@ class Handout {
     size_t piece = 0;
   };
 
-  // No worker has the last tray.
+  // No worker watches the last tray.
   Tray& TrayOf(size_t piece) { return piece + 1 == pieces_ ? trays_.back() : trays_[piece]; }
 
   std::atomic<bool> open_ = false;

@@ -73,8 +73,10 @@ void Workers::Work(int index) {
   const auto self = static_cast<uint32_t>(Bit(index));
   while (!stopping_) {
     WorkUntilIdle(index);
-    parking_.ParkUnless(
-        self, [&] { return stopping_ || ((Wanted() & self) != 0 && board_.HasUnclaimed()); });
+    parking_.ParkUnless(self, [&] {
+      return stopping_ || handout_.HasPieceFor(index) ||
+             ((Wanted() & self) != 0 && board_.HasUnclaimed());
+    });
   }
 }
 

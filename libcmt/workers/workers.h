@@ -80,8 +80,8 @@ class Job : Immovable {
   // With no new threads, a job is safe in a signal handler.
   enum class NewThreads : uint8_t { kAllowed, kForbidden };
 
-  // A job with exactly one piece for each thread is quicker to hand out. It keeps its threads, and
-  // takes no second job.
+  // A job with exactly one piece for each thread is quicker to hand out. It keeps its threads, even
+  // if a later job takes them over the budget, and takes no second job.
   enum class Pieces : uint8_t { kAny, kOneEach };
 
   // `threads` includes the caller.

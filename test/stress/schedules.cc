@@ -33,11 +33,11 @@ Plan RandomPlan(Random& random) {
 
 // Often within a few bytes of a size at which something changes.
 size_t RandomBytes(Random& random, size_t most) {
-  const size_t bytes =
-      random.OneIn(2) ? random.Scaled(32 * kKiB, most) : random.Between<size_t>(32 * kKiB, most);
+  const size_t bytes = random.OneIn(2) ? random.Scaled(kSmallestStaged, most)
+                                       : random.Between(kSmallestStaged, most);
   if (random.OneIn(2)) return bytes;
   const size_t edge = bytes > kSlotBytes ? RoundDown(bytes, kSlotBytes) : std::bit_floor(bytes);
-  return edge + random.Between(-2, 2);
+  return std::max(edge, kSmallestStaged) + random.Between(-2, 2);
 }
 
 Layout RandomPadding(Random& random, const Copy& copy) {

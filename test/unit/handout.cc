@@ -65,6 +65,7 @@ TEST_CASE("Nobody runs a piece that is not released, or is withdrawn", "[handout
   REQUIRE(handout.Open(runs, 4));
   CHECK(!handout.Open(runs, 4));
   handout.ReleaseUpTo(2);
+  CHECK((handout.HasPieceFor(1) && !handout.HasPieceFor(2)));
   CHECK(!handout.RunOwn(2));
   CHECK(!handout.IsSettled());
   handout.Withdraw();

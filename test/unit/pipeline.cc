@@ -198,6 +198,8 @@ TEST_CASE_METHOD(Staged, "A download of up to 1 MiB is one chunk if its threads 
   CHECK(!is_one_chunk(kMiB, 15, 64 * kKiB));
   CHECK(!is_one_chunk(kMiB, 8, 128 * kKiB));
   CHECK(!is_one_chunk(kMiB + 1, 32, 64 * kKiB));
+  plan.loop = Loop::kSse2Streaming;
+  CHECK(!is_one_chunk(kMiB, 16, 64 * kKiB));
 }
 
 }  // namespace

@@ -233,7 +233,7 @@ std::set<Way> WaysTried(const Request& request, const Facts& facts) {
   return ways;
 }
 
-TEST_CASE("Small copies try no other loop, and prefetched ones only cached stores", "[estimates]") {
+TEST_CASE("Small copies try no other loop, and prefetched ones only streaming", "[estimates]") {
   const auto tried = [](size_t bytes, Direction direction, Pages pages = Pages::kResident) {
     return WaysTried(UploadOf(bytes), Favourable(direction, pages));
   };
@@ -241,7 +241,23 @@ TEST_CASE("Small copies try no other loop, and prefetched ones only cached store
   CHECK(tried(256 * kKiB, kUpload).contains(Way::kCached));
   CHECK(tried(255 * kKiB, kDownload) == std::set{Way::kTable});
   CHECK(tried(255 * kKiB, kDownload, Pages::kUntouched).contains(Way::kStreaming));
-  CHECK(tried(kMiB, kDownload) == std::set{Way::kTable, Way::kCached});
+  CHECK(tried(kMiB, kDownload) == std::set{Way::kTable, Way::kStreaming});
+  CHECK(tried(2 * kMiB, kDownload).contains(Way::kCached));
+}
+
+TEST_CASE("A download of 1 MiB takes small pieces among others, or to stream", "[estimates]") {
+  const auto estimates = std::make_unique<Estimates>();
+  const Request request = UploadOf(kMiB);
+  Facts facts = Favourable(kDownload);
+  const auto piece_after = [&](Way way, Duration time) {
+    for (int copy = 0; copy < 5; ++copy) estimates->For(request, facts).Learn(way, kMiB, time, 0);
+    return std::get<Plan>(Decide(request, facts, DefaultTable(), estimates.get()).action).piece;
+  };
+  CHECK(piece_after(Way::kTable, 55us) == 64 * kKiB);
+  facts.alone = false;
+  CHECK(piece_after(Way::kTable, 55us) == 16 * kKiB);
+  facts.alone = true;
+  CHECK(piece_after(Way::kStreaming, 42us) == 16 * kKiB);
 }
 
 TEST_CASE("A small async upload tries no loop but the demoting one", "[estimates]") {

@@ -116,6 +116,43 @@ TEST_CASE_METHOD(TinyDownload, "Workers that tire of standing by move nothing", 
   CHECK(host.moved == 0);
 }
 
+TEST_CASE_METHOD(TinyDownload, "With a thread for each piece, the last is kept for the caller",
+                 "[standby]") {
+  const bool untouched = GENERATE(false, true);
+  std::vector<char> bytes(kBytes);
+  if (untouched) host.untouched = {reinterpret_cast<uintptr_t>(bytes.data()), kBytes};
+  transfer.plan.threads = 4;
+  Lease lease(pool);
+  REQUIRE((lease.ok() && lease.Grow(1, 1, Pool::Slots::kCold)));
+
+  // Page faults go by the board, where workers take all that they find.
+  const size_t by_workers = untouched ? kBytes : 3 * kPiece;
+  for (int copy = 0; copy < 2; ++copy) {
+    Mover mover(transfer, lease, 0, kBytes);
+    REQUIRE(Eventually([&] {
+      mover.AllowUpTo(kBytes);
+      return mover.Moved() >= by_workers && WorkersAreAsleep();
+    }));
+    CHECK(mover.Moved() == by_workers);
+    CHECK(mover.Help() == !untouched);
+    CHECK(mover.Moved() == kBytes);
+  }
+}
+
+TEST_CASE_METHOD(TinyDownload, "Pieces that were handed out and called off are moved once",
+                 "[standby]") {
+  static const Counting* watched;
+  watched = &host;
+  transfer.plan.threads = 4;
+  pool.NotePrompt(kBytes, true);
+  driver.cuEventQuery = [](CUevent event) {
+    CHECK(Eventually([] { return watched->expected > kPiece && WorkersAreAsleep(); }));
+    return cuEventQuery(event);
+  };
+  CHECK(Download(transfer).done == kBytes);
+  CHECK(host.moved == kBytes);
+}
+
 TEST_CASE_METHOD(TinyDownload, "Nobody stands by for untouched memory, or beside another copy",
                  "[standby]") {
   std::vector<char> bytes(kBytes);
