@@ -69,28 +69,25 @@ Ways OpenWays(const Request& request, const Facts& facts, Loop tables) {
 }
 
 // The table's plan, done in a way that stages.
-Plan Varied(Plan plan, Way way, const Request& request, const Facts& facts) {
+Plan Varied(Plan plan, Way way, const Facts& facts) {
   if (way == Way::kWoven) {
     plan.woven = true;
     plan.threads = std::min(plan.threads, facts.threads);  // It decides how faults are taken.
     plan.piece = std::min(plan.piece, kLargestWovenPiece);
     plan.loop = BestLoop(Stores::kCached);
   } else if (way != Way::kTable) {
-    if (CountsOnPrefetching(request, facts, plan.loop)) plan.piece = kPieceWithoutPrefetching;
     plan.loop = BestLoop(StoresOf(way));
   }
   return plan;
 }
 
-void ShareWithOthers(Plan& plan, const Request& request, const Facts& facts) {
-  const Direction direction = facts.direction;
-  if (CountsOnPrefetching(request, facts, plan.loop)) plan.piece = kPieceWithoutPrefetching;
+void ShareWithOthers(Plan& plan, Direction direction, size_t bytes) {
   // A small ring comes round before its slots have left the workers' caches by themselves.
   if (direction == Direction::kDownload && CpuSupports(Loop::kAvx512Demoting)) {
     plan.loop = Loop::kAvx512Demoting;
   }
   if (Demotes(plan.loop, direction)) plan.slots = std::min(plan.slots, kSlotsAmongOthers);
-  if (direction == Direction::kUpload && request.Bytes() > kSlotsAmongOthers * kSlotBytes) {
+  if (direction == Direction::kUpload && bytes > kSlotsAmongOthers * kSlotBytes) {
     plan.piece = std::max(plan.piece, kUploadPieceAmongOthers);
   }
 }
@@ -148,8 +145,12 @@ Decision Decide(const Request& request, const Facts& facts, const Table& table,
     // Outside a run, workers may merely be slow to wake.
     return {Reason::kSlower, timed, facts.in_a_run && (settled || hopeless)};
   }
-  plan = Varied(plan, way, request, facts);
-  if (!facts.alone && resident) ShareWithOthers(plan, request, facts);
+  const bool as_planned = way == Way::kTable && facts.alone;
+  if (!as_planned && CountsOnPrefetching(request, facts, plan.loop)) {
+    plan.piece = kPieceWithoutPrefetching;
+  }
+  plan = Varied(plan, way, facts);
+  if (!facts.alone && resident) ShareWithOthers(plan, facts.direction, request.Bytes());
   return {plan, timed};
 }
 

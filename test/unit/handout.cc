@@ -28,10 +28,6 @@ class Runs final : public Task {
 
 using Order = std::vector<size_t>;
 
-Job PieceEach(Workers& workers, Task& task, int threads) {
-  return {workers, task, threads, Job::NewThreads::kAllowed, Job::Pieces::kOneEach};
-}
-
 TEST_CASE("The owner runs the last piece, and then those that no worker took", "[handout]") {
   Runs runs;
   Handout handout;
@@ -87,7 +83,7 @@ TEST_CASE_METHOD(Simulated, "A job is handed out only if it has the workers to i
                                Job::Pieces::kOneEach);
   std::optional<Job> other;
   if (beside) other.emplace(workers, runs, 1, Job::NewThreads::kAllowed, *beside);
-  Job job = PieceEach(workers, runs, 3);
+  Job job(workers, runs, 3, Job::NewThreads::kAllowed, Job::Pieces::kOneEach);
   REQUIRE(Eventually([] { return WorkerThreads().size() == 2 && WorkersAreAsleep(); }));
   job.ReleaseUpTo(3);
 
