@@ -25,7 +25,7 @@ CASE(VerifyPassesAndAddsNoWait, .variables = "CMT_VERIFY=1") {
 CASE(VerifyCatchesAWrongByte, .simulated_only = true, .variables = "CMT_VERIFY=1",
      .shim_says = "CMT_VERIFY") {
   Start();
-  const Copy copy = Copy::Fresh(8 * kMiB);
+  const Copy copy = Copy::Fresh(12 * kMiB);  // At least three chunks, however they are cut.
   CheckBothWays("before", copy);
   // The driver's own pageable path uses no pinned memory, so there is nothing to spoil.
   if (HasShim()) {
