@@ -13,6 +13,15 @@ using Bits = uint64_t;
 constexpr Bits Bit(int index) { return Bits{1} << index; }
 constexpr Bits FirstBits(int count) { return count >= 64 ? ~Bits{0} : Bit(count) - 1; }
 
+// Built for any x86-64 CPU, std::popcount is a call into libgcc, and a copy would make a dozen.
+constexpr int CountOf(Bits bits) {
+  constexpr Bits kAll = ~Bits{0};
+  const Bits in_pairs = bits - ((bits >> 1) & kAll / 3);
+  const Bits in_nibbles = (in_pairs & kAll / 5) + ((in_pairs >> 2) & kAll / 5);
+  const Bits in_bytes = (in_nibbles + (in_nibbles >> 4)) & kAll / 17;
+  return static_cast<int>(in_bytes * (kAll / 255) >> 56);
+}
+
 // The `count` lowest members of `bits`, or all of them if there are fewer.
 constexpr Bits Lowest(Bits bits, int count) {
   Bits rest = bits;
@@ -35,7 +44,7 @@ class AtomicBits {
   // rising order from `first`, and then from 0.
   Bits Take(int least, int most, int first = 0) {
     Bits bits = bits_.load();
-    while (std::popcount(bits) >= least) {
+    while (CountOf(bits) >= least) {
       const Bits taken = std::rotl(Lowest(std::rotr(bits, first), most), first);
       if (bits_.compare_exchange_weak(bits, bits ^ taken)) return taken;
     }
@@ -53,7 +62,7 @@ class AtomicBits {
   void Reset(Bits bits) { bits_.store(bits); }
 
   Bits Peek() const { return bits_.load(); }
-  int Count() const { return std::popcount(Peek()); }
+  int Count() const { return CountOf(Peek()); }
 
  private:
   std::atomic<Bits> bits_;

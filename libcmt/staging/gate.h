@@ -60,7 +60,7 @@ class Gate : Immovable {
   };
 
   bool TeardownIsWaiting() const { return teardowns_ > 0; }
-  int Copies() const { return std::popcount(Staging()); }
+  int Copies() const { return CountOf(Staging()); }
 
  private:
   struct alignas(kCacheLine) Seat {

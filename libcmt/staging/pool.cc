@@ -78,14 +78,14 @@ Pool::Holding* Pool::TakeHolding() {
 
 // Half of what is left, so that the next caller finds some too.
 int Pool::FairShare() const {
-  const int callers = std::popcount(~vacant_.Peek() & ~draining_.Peek());
+  const int callers = CountOf(~vacant_.Peek() & ~draining_.Peek());
   return std::min((free_.Count() + unpinned_.Count()) / 2, capacity_ / std::max(callers, 1));
 }
 
 Bits Pool::TakeSlots(int least, int most, Slots which) {
   const Bits suitable = FirstBits(which == Slots::kWarm ? kSlotsInPart : capacity_);
-  if (most > least || std::popcount(free_.Peek() & suitable) < most) Reclaim();
-  most = std::max(least, std::min(most, FairShare()));
+  if (most > least || CountOf(free_.Peek() & suitable) < most) Reclaim();
+  if (most > least) most = std::max(least, std::min(most, FairShare()));
   const int first = which == Slots::kWarm ? 0 : next_slot_.load(std::memory_order_relaxed);
   while ((free_.Count() < most || pinned_.Count() < std::min(first + most, kSlotsInRotation)) &&
          PinNextPart()) {
@@ -135,7 +135,7 @@ bool Pool::PinNextPart() {
   const Bits part = unpinned_.Take(1, kSlotsInPart);
   if (part == 0) return false;
   std::byte* const start = memory_ + std::countr_zero(part) * kSlotBytes;
-  const size_t bytes = std::popcount(part) * kSlotBytes;
+  const size_t bytes = CountOf(part) * kSlotBytes;
 
   FaultForWriting(reinterpret_cast<uintptr_t>(start), bytes);
   const CUresult result = driver_.cuMemHostRegister(start, bytes, CU_MEMHOSTREGISTER_PORTABLE);

@@ -49,7 +49,7 @@ class Board {
  public:
   Posting* Open(Task& task);  // Null if the board is full.
   void Close(Posting& posting) { vacant_.Put(Bit(static_cast<int>(&posting - postings_.data()))); }
-  int OpenJobs() const { return std::popcount(~vacant_.Peek()); }
+  int OpenJobs() const { return CountOf(~vacant_.Peek()); }
 
   bool HasUnclaimed() const;
 

@@ -94,6 +94,10 @@ TEST_CASE("Bits are counted from the lowest, up to all 64", "[bits]") {
   CHECK(FirstBits(0) == 0);
   CHECK(FirstBits(63) == ~Bit(63));
   CHECK(FirstBits(64) == ~Bits{0});
+  for (int count = 0; count <= 64; ++count) {
+    CHECK(CountOf(std::rotl(FirstBits(count), 7 * count)) == count);
+  }
+  CHECK(CountOf(0x8421'0f35'a6c9'7e01) == 27);
   CHECK(Lowest(0b101100, 0) == 0);
   CHECK(Lowest(0b101100, 2) == 0b001100);
   CHECK(Lowest(0b101100, 9) == 0b101100);
