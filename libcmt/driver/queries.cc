@@ -3,8 +3,13 @@
 #include <array>
 
 namespace cmt {
+namespace {
 
-Pointer DescribePointer(const Driver& driver, uintptr_t address) {
+// Each attribute takes the driver time, and the first few tell the kind.
+constexpr unsigned kAttributesOfKind = 3;
+constexpr unsigned kAttributes = 9;
+
+Pointer AskAbout(const Driver& driver, uintptr_t address, unsigned attributes) {
   Pointer pointer;
   unsigned type = 0;
   unsigned managed = 0;
@@ -12,19 +17,19 @@ Pointer DescribePointer(const Driver& driver, uintptr_t address) {
   CUdeviceptr mapping = 0;
   size_t allocation_bytes = 0;
   size_t mapping_bytes = 0;
-  std::array names = {
+  std::array<CUpointer_attribute, kAttributes> names = {
       CU_POINTER_ATTRIBUTE_MEMORY_TYPE,  CU_POINTER_ATTRIBUTE_IS_MANAGED,
+      CU_POINTER_ATTRIBUTE_RANGE_SIZE,   CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
       CU_POINTER_ATTRIBUTE_CONTEXT,      CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-      CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-      CU_POINTER_ATTRIBUTE_RANGE_SIZE,   CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR,
+      CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR,
       CU_POINTER_ATTRIBUTE_MAPPING_SIZE,
   };
-  std::array<void*, names.size()> values = {
-      &type,       &managed,          &pointer.context, &pointer.device, &pointer.access,
-      &allocation, &allocation_bytes, &mapping,         &mapping_bytes,
+  std::array<void*, kAttributes> values = {
+      &type,           &managed,        &allocation_bytes, &allocation,    &pointer.context,
+      &pointer.device, &pointer.access, &mapping,          &mapping_bytes,
   };
   if (address == 0) return {};
-  if (driver.cuPointerGetAttributes(names.size(), names.data(), values.data(), address) !=
+  if (driver.cuPointerGetAttributes(attributes, names.data(), values.data(), address) !=
       CUDA_SUCCESS) {
     return {.kind = MemoryKind::kUnknown};
   }
@@ -36,6 +41,16 @@ Pointer DescribePointer(const Driver& driver, uintptr_t address) {
   pointer.allocation_end = allocation + allocation_bytes;
   pointer.mapping_end = mapping + mapping_bytes;
   return pointer;
+}
+
+}  // namespace
+
+MemoryKind KindOfMemory(const Driver& driver, uintptr_t address) {
+  return AskAbout(driver, address, kAttributesOfKind).kind;
+}
+
+Pointer DescribePointer(const Driver& driver, uintptr_t address) {
+  return AskAbout(driver, address, kAttributes);
 }
 
 bool IsAccessible(const Driver& driver, const Pointer& first, uintptr_t address, size_t bytes,

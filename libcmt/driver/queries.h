@@ -21,11 +21,12 @@ struct Pointer {
   uintptr_t mapping_end = 0;
 };
 
+MemoryKind KindOfMemory(const Driver& driver, uintptr_t address);
 Pointer DescribePointer(const Driver& driver, uintptr_t address);
 
 // False once the context that registered `memory` is dead.
 inline bool MayBeRegistered(const Driver& driver, const void* memory) {
-  return DescribePointer(driver, reinterpret_cast<uintptr_t>(memory)).kind != MemoryKind::kPageable;
+  return KindOfMemory(driver, reinterpret_cast<uintptr_t>(memory)) != MemoryKind::kPageable;
 }
 
 // Whether `bytes` from `address`, which `first` describes, lie in one allocation, without a hole,

@@ -40,11 +40,8 @@ void Attempt::InsideGate(const Step& step) {
   outcome_.failure = pass_->refusal();
   if (!outcome_.failure) {
     const RelaxedCaptureMode relaxed(parts_.driver);
-    if (!survey_.LookAtContext(parts_.gpus)) {
-      outcome_.failure = Obstacle(facts());
-    } else if (!relaxed.ok()) {
-      outcome_.failure = Reason::kError;
-    } else {
+    if (!relaxed.ok()) outcome_.failure = Reason::kError;
+    if (Allows(survey_.LookAtContext(parts_.gpus)) && relaxed.ok()) {
       step();
       if (outcome_.failure) return pass_->KeepWhileForwarding();
     }
@@ -72,10 +69,9 @@ void Attempt::StageMemory(const Table* table) {
   if (outcome_.failure) return;
   Guarded([&] {
     const auto stage = [&] { InsideGate([&] { DecideAndRun(table); }); };
-    if (!survey_.LookAtMemory()) {
-      outcome_.failure = Obstacle(facts());
-    } else if (facts().direction == Direction::kUpload && !facts().in_a_run &&
-               request_.Bytes() >= SmallestAlone(Direction::kUpload)) {
+    if (!Allows(survey_.LookAtHost())) return;
+    if (facts().direction == Direction::kUpload && !facts().in_a_run &&
+        request_.Bytes() >= SmallestAlone(Direction::kUpload)) {
       WhileWorkersWake(stage);
     } else {
       stage();
@@ -84,16 +80,22 @@ void Attempt::StageMemory(const Table* table) {
 }
 
 void Attempt::StageOther(HostSide& host, Direction direction, const Plan& plan) {
+  survey_.Assume(direction);
   Guarded([&] {
-    if (survey_.LookAtDevice(direction)) {
-      InsideGate([&] { Run(host, plan); });
-    } else {
-      outcome_.failure = Obstacle(facts());
-    }
+    InsideGate([&] {
+      if (Allows(survey_.LookAtDevice())) Run(host, plan);
+    });
   });
 }
 
+// Passes on what a step of the survey has said, and notes the reason for a no.
+bool Attempt::Allows(bool survey_step) {
+  if (!survey_step) outcome_.failure = Obstacle(facts());
+  return survey_step;
+}
+
 void Attempt::DecideAndRun(const Table* table) {
+  if (!Allows(survey_.LookAtDevice())) return;
   const Direction direction = facts().direction;
   const Range& range = request_.Host(direction).range;
   const bool adapt = parts_.settings.adapt && table == nullptr;

@@ -41,6 +41,7 @@ class Attempt : Immovable {
   void InsideGate(const Step& step);
   template <typename Step>
   void WhileWorkersWake(const Step& step);
+  bool Allows(bool survey_step);
   void DecideAndRun(const Table* table);
   void Run(HostSide& host, const Plan& plan);
   void Teach(Estimate& estimate, Way way) const;

@@ -27,8 +27,7 @@ void DescribeForwarded(const Driver& driver, const Request& request, TracedCopy&
   }
   const BorrowedThread borrowed;
   const auto kind_of = [&](const Endpoint& end) {
-    return end.side == Side::kDevice ? MemoryKind::kDevice
-                                     : DescribePointer(driver, end.Pointer()).kind;
+    return end.side == Side::kDevice ? MemoryKind::kDevice : KindOfMemory(driver, end.Pointer());
   };
   const MemoryKind source = kind_of(request.source);
   const MemoryKind destination = kind_of(request.destination);

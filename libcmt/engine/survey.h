@@ -12,26 +12,26 @@ class Survey {
   Survey(const Driver& driver, const Request& request) : driver_(driver), request_(request) {}
 
   // Which end is which. This is all that a pinned copy pays for.
-  bool LookAtMemory();
+  bool LookAtHost();
 
   // Instead, for a host side that is not the program's memory.
-  bool LookAtDevice(Direction direction);
+  void Assume(Direction direction);
 
-  // The rest. It holds only for as long as the caller keeps its pass through the gate.
+  // The rest, in this order. It holds only for as long as the caller keeps its pass through the
+  // gate.
   bool LookAtContext(Gpus& gpus);
+  bool LookAtDevice();
 
   Facts facts;
   Context context;
   Gpu* gpu = nullptr;
 
  private:
-  Pointer Describe(uintptr_t address);
+  bool Is(MemoryKind wanted, MemoryKind found);
   bool IsPageable(const Endpoint& endpoint);
-  bool IsInCurrentContext() const;
 
   const Driver& driver_;
   const Request& request_;
-  Pointer device_;
 };
 
 }  // namespace cmt

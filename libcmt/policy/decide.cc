@@ -97,13 +97,13 @@ void ShareWithOthers(Plan& plan, Direction direction, size_t bytes) {
 std::optional<Reason> Obstacle(const Facts& facts) {
   if (facts.driver_failed) return Reason::kError;
   if (!facts.host_is_pageable) return Reason::kNotPageable;
-  if (!facts.device_is_plain) return Reason::kNotDevice;
   if (!facts.has_context) return Reason::kContext;
   if (!facts.outside_capture) return Reason::kCapture;
   if (!facts.outside_green_context) return Reason::kGreenContext;
   if (!facts.all_in_one_context) return Reason::kContext;
-  if (!facts.range_is_valid) return Reason::kRange;
   if (!facts.platform_gains) return Reason::kPlatform;
+  if (!facts.device_is_plain) return Reason::kNotDevice;
+  if (!facts.range_is_valid) return Reason::kRange;
   return std::nullopt;
 }
 

@@ -12,14 +12,16 @@ struct Facts {
 
   Direction direction = Direction::kUpload;
   bool host_is_pageable = false;
-  bool device_is_plain = false;  // Device memory that is not managed.
 
   bool has_context = false;
   bool outside_capture = false;
   bool outside_green_context = false;
-  bool all_in_one_context = false;  // The current context, the stream and the device memory.
-  bool range_is_valid = false;
+  bool all_in_one_context =
+      false;  // The stream is in the current one, and so is the device memory.
   bool platform_gains = false;
+
+  bool device_is_plain = false;  // Device memory that is not managed.
+  bool range_is_valid = false;
 
   Pages pages = Pages::kResident;
   int threads = kMaxThreads;  // That this process may use.

@@ -21,13 +21,13 @@ Request UploadOf(size_t bytes) { return CopyOf(Side::kDevice, Side::kHost, bytes
 Facts Favourable(Direction direction = kUpload, Pages pages = Pages::kResident) {
   return {.direction = direction,
           .host_is_pageable = true,
-          .device_is_plain = true,
           .has_context = true,
           .outside_capture = true,
           .outside_green_context = true,
           .all_in_one_context = true,
-          .range_is_valid = true,
           .platform_gains = true,
+          .device_is_plain = true,
+          .range_is_valid = true,
           .pages = pages,
           .alone = true};
 }
@@ -53,7 +53,7 @@ TEST_CASE("Any one fact against a copy forwards it, under its own reason", "[dec
   const auto verdict = [](const Facts& facts) {
     return Verdict(Decide(UploadOf(kGiB), facts, DefaultTable(), nullptr));
   };
-  const auto against = [&](bool Facts::*fact) {
+  const auto against = [&](bool Facts::* fact) {
     Facts facts = Favourable();
     facts.*fact = !(facts.*fact);
     return verdict(facts);
