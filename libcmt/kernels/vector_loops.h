@@ -64,6 +64,9 @@ static void CopyByLines(std::byte* to, const std::byte* from, size_t bytes) {
     }
   }
 
+  if (kPrefetch == Prefetch::kFar) {  // No block has fetched the rest, which may be all there is.
+    for (size_t at = done; at < bytes; at += kCacheLine) kFetchLine(to + at, from + at);
+  }
   for (; bytes - done >= kCacheLine; done += kCacheLine) kCopyLine(to + done, from + done);
   if (done < bytes) std::memcpy(to + done, from + done, bytes - done);
 }
