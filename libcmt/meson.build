@@ -24,6 +24,10 @@ foreach name, flag : {'sse2': '-msse2', 'avx2': '-mavx2', 'avx512': '-mavx512f'}
   )
 endforeach
 
+# A small copy runs through a dozen files, and gains 0.1 µs if they are optimised together. That takes
+# too long to do for the tuner and every test, so the objects hold plain code as well.
+lto = cpp.get_id() == 'gcc' and get_option('optimization') in ['2', '3'] and get_option('b_sanitize') == 'none' and not get_option('b_lto')
+
 # Everything below api/, from the lowest layer up. The tuner and the unit tests link it too.
 engine_library = static_library(
   'engine',
@@ -85,6 +89,7 @@ engine_library = static_library(
   file_sources,
   include_directories: root_include,
   dependencies: libcmt_dependencies,
+  cpp_args: lto ? ['-flto', '-ffat-lto-objects'] : [],
   cpp_pch: standard_pch,
   link_with: vector_loops,
 )
@@ -92,6 +97,7 @@ engine = declare_dependency(
   include_directories: root_include,
   dependencies: libcmt_dependencies,
   link_with: engine_library,
+  link_args: lto ? '-fno-lto' : [],
 )
 
 libcmt = shared_library(
@@ -101,8 +107,14 @@ libcmt = shared_library(
   'api/public.cc',
   'api/public_files.cc',
   'api/shim_entry.cc',
-  dependencies: engine,
-  link_args: [guest_link_args, '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
+  include_directories: root_include,
+  dependencies: libcmt_dependencies,
+  link_with: engine_library,
+  link_args: [
+    guest_link_args,
+    lto ? '-flto=auto' : [],
+    '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+  ],
   link_depends: 'exports.map',
   soversion: 1,
   install: true,
