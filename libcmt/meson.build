@@ -63,6 +63,7 @@ engine_library = static_library(
   'workers/workers.cc',
   'staging/dma.cc',
   'staging/download.cc',
+  'staging/express.cc',
   'staging/faults.cc',
   'staging/gate.cc',
   'staging/host_side.cc',

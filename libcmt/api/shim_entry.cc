@@ -24,11 +24,8 @@ constexpr ShimEntry kEntry = {
         },
     .free_pinned = [](void* memory,
                       OriginalCall original) { return TheEngine().FreePinned(memory, original); },
-    .note_registered =
-        [](void* memory, size_t bytes) {
-          HostCopies& copies = TheEngine().host_copies();
-          bytes == 0 ? copies.NoteUnpinned(memory) : copies.NotePinned(memory, bytes);
-        },
+    .note_registered = [](void* memory,
+                          size_t bytes) { TheEngine().NoteRegistered(memory, bytes); },
     .twin_of = [](const void* memory) { return TheEngine().fast_pinning().TwinOf(memory); },
     .shortcut =
         [](Shortcut& offered) {

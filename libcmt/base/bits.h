@@ -51,9 +51,13 @@ class AtomicBits {
     return 0;
   }
 
-  std::optional<int> TakeOne() {
-    const Bits taken = Take(1, 1);
-    return taken == 0 ? std::nullopt : std::optional(std::countr_zero(taken));
+  // The lowest member that is in `among`.
+  std::optional<int> TakeOne(Bits among = ~Bits{0}) {
+    for (Bits bits = bits_.load(); (bits & among) != 0;) {
+      const int lowest = std::countr_zero(bits & among);
+      if (bits_.compare_exchange_weak(bits, bits ^ Bit(lowest))) return lowest;
+    }
+    return std::nullopt;
   }
 
   // Takes those of `wanted` that are members.

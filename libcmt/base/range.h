@@ -44,6 +44,7 @@ struct Range {
   // The longest start of [offset, offset + bytes) that is itself a range: part of a row, whole
   // rows of one plane, or whole planes.
   Range Slice(size_t offset, size_t bytes) const {
+    if (rows == 1 && planes == 1) return {base + offset, std::min(bytes, width - offset)};
     const uintptr_t start = AddressOf(offset);
     const size_t column = offset % width;
     const size_t row = offset / width % rows;

@@ -72,8 +72,8 @@ CUcontext CurrentContext(const Driver& driver) {
   return driver.cuCtxGetCurrent(&context) == CUDA_SUCCESS ? context : nullptr;
 }
 
-std::optional<Context> DescribeCurrentContext(const Driver& driver) {
-  Context context = {.handle = CurrentContext(driver)};
+std::optional<Context> DescribeCurrentContext(const Driver& driver, CUcontext current) {
+  Context context = {.handle = current};
   unsigned long long id = 0;
   if (context.handle == nullptr || driver.cuCtxGetId(context.handle, &id) != CUDA_SUCCESS ||
       driver.cuCtxGetDevice(&context.device) != CUDA_SUCCESS ||

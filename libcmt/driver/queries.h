@@ -43,7 +43,11 @@ struct Context {
 
 // Null if there is none.
 CUcontext CurrentContext(const Driver& driver);
-std::optional<Context> DescribeCurrentContext(const Driver& driver);
+
+std::optional<Context> DescribeCurrentContext(const Driver& driver, CUcontext current);
+inline std::optional<Context> DescribeCurrentContext(const Driver& driver) {
+  return DescribeCurrentContext(driver, CurrentContext(driver));
+}
 
 CUcontext ContextOf(const Driver& driver, CUstream stream);
 bool MayBeGreen(const Driver& driver, CUstream stream);

@@ -8,17 +8,21 @@
 #include "libcmt/host/pages.h"
 #include "libcmt/host/threads.h"
 #include "libcmt/policy/decide.h"
+#include "libcmt/staging/express.h"
 #include "libcmt/staging/transfer.h"
 
 namespace cmt {
 namespace {
 
-// What staging takes outside the pipeline: a third in questions to the driver, the rest in our
-// code.
-constexpr std::chrono::nanoseconds kSetUp(1300);
+// What staging takes outside the pipeline: questions to the driver, and our own code.
+constexpr std::chrono::nanoseconds kSetUp(1000);
 
 // A smaller copy takes some 20 µs, and staging saves less than half of that.
 constexpr size_t kSmallestInCrowd = 128 * kKiB;
+
+// Behind the stream's earlier work, the driver is quicker to notice the end. A rest in proportion
+// to the delay leaves it most such downloads, and costs little after a stall.
+constexpr int kRestPerDelay = 16;
 
 }  // namespace
 
@@ -36,14 +40,15 @@ void Attempt::Guarded(const Step& step) {
 template <typename Step>
 void Attempt::InsideGate(const Step& step) {
   if (!parts_.driver_in_use.load(std::memory_order_relaxed)) parts_.driver_in_use = true;
-  pass_.emplace(parts_.gate, CurrentContext(parts_.driver), request_.stream);
+  CUcontext context = CurrentContext(parts_.driver);
+  pass_.emplace(parts_.gate, context, request_.stream);
   outcome_.failure = pass_->refusal();
   if (!outcome_.failure) {
     const RelaxedCaptureMode relaxed(parts_.driver);
     if (!relaxed.ok()) outcome_.failure = Reason::kError;
-    if (Allows(survey_.LookAtContext(parts_.gpus)) && relaxed.ok()) {
+    if (Allows(survey_.LookAtContext(context, parts_.gpus)) && relaxed.ok()) {
       step();
-      if (outcome_.failure) return pass_->KeepWhileForwarding();
+      if (outcome_.failure && !Obstacle(facts())) return pass_->KeepWhileForwarding();
     }
   }
   pass_.reset();
@@ -77,6 +82,21 @@ void Attempt::StageMemory(const Table* table) {
       stage();
     }
   });
+}
+
+// If the destination is likely to be pageable, even the question about that can wait until the
+// chunk is on its way. A wrong guess wastes the chunk.
+void Attempt::StageExpress() {
+  const uintptr_t destination = request_.destination.Pointer();
+  survey_.Assume(Direction::kDownload);
+  Guarded([&] {
+    if (parts_.pageable_block.Holds(destination) || Allows(survey_.LookAtHost())) {
+      InsideGate([&] { RunExpress(); });
+    }
+  });
+  parts_.pageable_block.Note(destination, !outcome_.failure);
+  // Beside other copies, it would contend with them for the pool and the gate.
+  if (outcome_.failure || !facts().alone) shortcut().RestExpress();
 }
 
 void Attempt::StageOther(HostSide& host, Direction direction, const Plan& plan) {
@@ -131,6 +151,7 @@ void Attempt::DecideAndRun(const Table* table) {
   if (adapt && crowded && request_.Bytes() < kSmallestInCrowd) shortcut().Rest(request_);
 
   if (outcome_.failure) return;
+  if (adapt) shortcut().OpenExpress();  // Now there are slots for it.
   if (estimate != nullptr && parts_.gate.Copies() == 1) Teach(*estimate, *decision.way);
   // A small async upload may have returned ahead of its stream. Reading it back would add a wait.
   if (parts_.settings.verify && outcome_.stream_reached) Verify();
@@ -142,6 +163,31 @@ void Attempt::Teach(Estimate& estimate, Way way) const {
   if (facts().pages == Pages::kResident && wants_workers) {
     estimate.LearnCallersShare(outcome_.callers_share, outcome_.moving);
   }
+}
+
+void Attempt::RunExpress() {
+  // Pinning slots would cost what thousands of express downloads save.
+  Pool* const pool = parts_.pools.Find(survey_.context.id);
+  if (pool == nullptr || !pool->HasPinned()) outcome_.failure = Reason::kSmall;
+  if (FindRule(survey_.gpu->drivers_share, Direction::kDownload, Pages::kResident,
+               request_.Bytes())) {
+    outcome_.failure = Reason::kProfile;
+  }
+  if (outcome_.failure) return;
+  const Range device = {request_.source.range.base, request_.Bytes()};
+  Express express({parts_.driver, Direction::kDownload, device, request_.stream, {}, detail_},
+                  *pool);
+
+  // All this is free while the chunk is on its way.
+  parts_.counters.pinned_bytes.Set(parts_.pools.PinnedBytes());
+  plan_.slots = 1;
+  survey_.facts.alone = parts_.gate.Copies() == 1;
+  if (!Allows(survey_.LookAtHost() && survey_.LookAtDevice())) return;
+
+  auto* const host = reinterpret_cast<std::byte*>(request_.destination.range.base);
+  outcome_ = express.Deliver({host, request_.Bytes()}, survey_.context.flags, parts_.gate);
+  if (express.Delay() > Duration::zero()) shortcut().RestExpress(kRestPerDelay * express.Delay());
+  if (parts_.settings.verify && !outcome_.failure) Verify();
 }
 
 void Attempt::Run(HostSide& host, const Plan& plan) {

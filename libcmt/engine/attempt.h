@@ -20,6 +20,9 @@ class Attempt : Immovable {
   // For a copy of the program's memory. With `table`, follows that to the letter.
   void StageMemory(const Table* table);
 
+  // Instead, for a download to which the shortcut offers that.
+  void StageExpress();
+
   // For a host side of the caller's own. The request's host end is not looked at.
   void StageOther(HostSide& host, Direction direction, const Plan& plan);
 
@@ -43,6 +46,7 @@ class Attempt : Immovable {
   void WhileWorkersWake(const Step& step);
   bool Allows(bool survey_step);
   void DecideAndRun(const Table* table);
+  void RunExpress();
   void Run(HostSide& host, const Plan& plan);
   void Teach(Estimate& estimate, Way way) const;
   void Verify();

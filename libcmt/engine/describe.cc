@@ -15,10 +15,9 @@ bool IsOnHost(MemoryKind kind) {
 void DescribeStaged(const Request& request, const Attempt& attempt, TracedCopy& copy) {
   copy.direction = attempt.facts().direction;
   copy.memory = MemoryKind::kPageable;
-  copy.pages = attempt.facts().pages;
+  if (request.Bytes() >= kSmallestStaged) copy.pages = attempt.facts().pages;
   copy.plan = attempt.plan();
   copy.time = StagingTime::Of(request.Bytes(), attempt.outcome());
-  copy.result = attempt.result();
 }
 
 void DescribeForwarded(const Driver& driver, const Request& request, TracedCopy& copy) {

@@ -24,20 +24,24 @@ CUresult Engine::Copy(const Request& request, OriginalCall original, const Table
   TracedCopy traced = {.start = trace != nullptr ? Now() : Time()};
   TracedCopy* const tracing = trace != nullptr ? &traced : nullptr;
 
-  if (const auto reason = parts_.forward_all ? parts_.forward_all : Screen(request)) {
+  const bool express = table == nullptr && shortcut().OffersExpress(request);
+  std::optional<Reason> reason = parts_.forward_all;
+  if (!reason && !express) reason = Screen(request);
+  if (reason) {
     NoteForwarded(request, *reason, tracing);
     traced.result = original();
   } else {
     Attempt attempt(parts_, request, IfDetailed(trace));
-    attempt.StageMemory(table);
+    express ? attempt.StageExpress() : attempt.StageMemory(table);
     if (const auto failure = attempt.outcome().failure) {
       NoteForwarded(request, *failure, tracing);
       traced.result = attempt.Forward(original);
     } else {
-      NoteStaged(request, attempt, traced);
+      NoteStaged(request, attempt, tracing);
+      traced.result = attempt.result();
     }
-    shortcut().NoteEndOfCopy();
   }
+  shortcut().NoteEndOf(request);
   if (trace != nullptr) trace->AddCopy(request, traced);
   return traced.result;
 }
@@ -56,16 +60,16 @@ Outcome Engine::Stage(HostSide& host, Direction direction, const Range& device, 
   Attempt attempt(parts_, request, IfDetailed(trace));
   attempt.StageOther(host, direction, plan);
   if (!attempt.outcome().failure) {
-    NoteStaged(request, attempt, traced);
+    NoteStaged(request, attempt, &traced);
     if (trace != nullptr) trace->AddCopy(request, traced);
   }
   return attempt.outcome();
 }
 
-void Engine::NoteStaged(const Request& request, const Attempt& attempt, TracedCopy& traced) {
+void Engine::NoteStaged(const Request& request, const Attempt& attempt, TracedCopy* traced) {
   parts_.counters.staged.Count(request.Bytes());
   parts_.counters.Add(StagingTime::Of(request.Bytes(), attempt.outcome()));
-  DescribeStaged(request, attempt, traced);
+  if (traced != nullptr) DescribeStaged(request, attempt, *traced);
 }
 
 void Engine::NoteForwarded(const Request& request, Reason reason, TracedCopy* traced) {
@@ -113,6 +117,11 @@ CUresult Engine::FreePinned(void* memory, OriginalCall original) {
   host_copies_.NoteUnpinned(memory);
   const std::optional<CUresult> result = fast_pinning_.Free(memory);
   return result ? *result : original();
+}
+
+void Engine::NoteRegistered(void* memory, size_t bytes) {
+  parts_.pageable_block.NoteRegistration();
+  bytes == 0 ? host_copies_.NoteUnpinned(memory) : host_copies_.NotePinned(memory, bytes);
 }
 
 bool Engine::AdoptShortcut(Shortcut& other) {

@@ -36,6 +36,9 @@ class Engine : Immovable {
   CUresult AllocatePinned(void** memory, size_t bytes, unsigned flags, OriginalCall original);
   CUresult FreePinned(void* memory, OriginalCall original);
 
+  // For memory that the program has registered, or with 0 bytes, unregistered.
+  void NoteRegistered(void* memory, size_t bytes);
+
   // Has the next copy start `telemetry`, and every copy go into its trace if it has one.
   void Watch(Telemetry& telemetry);
 
@@ -55,7 +58,7 @@ class Engine : Immovable {
 
  private:
   Trace* StartTelemetry();
-  void NoteStaged(const Request& request, const Attempt& attempt, TracedCopy& traced);
+  void NoteStaged(const Request& request, const Attempt& attempt, TracedCopy* traced);
   void NoteForwarded(const Request& request, Reason reason, TracedCopy* traced);
 
   std::atomic<Telemetry*> telemetry_ = nullptr;

@@ -25,6 +25,8 @@ Gpu* Gpus::Find(CUdevice ordinal) {
   gpu->near_cpus =
       ParseCpuList(topology_.system.Read(PciFolder(device->bus_id) + "/local_cpulist"));
   gpu->table = TableFor(*device);
+  gpu->drivers_share = gpu->table;
+  std::erase_if(gpu->drivers_share, [](const Rule& rule) { return rule.plan.has_value(); });
   if (!gpus_[ordinal].compare_exchange_strong(known, gpu.get())) return known;
   Log(LogLevel::kInfo, "GPU {} is {} at {}", ordinal, device->name, device->bus_id);
   return gpu.release();

@@ -20,6 +20,7 @@ struct Gpu {
   std::optional<int> numa_node;
   CpuSet near_cpus;
   Table table;
+  Table drivers_share;  // Those of its rules that have no plan. Mostly there are none.
   Estimates estimates;
 };
 

@@ -8,6 +8,7 @@
 #include "libcmt/driver/driver.h"
 #include "libcmt/engine/gpus.h"
 #include "libcmt/engine/page_watch.h"
+#include "libcmt/engine/pageable_block.h"
 #include "libcmt/engine/shortcut.h"
 #include "libcmt/host/cpu_meter.h"
 #include "libcmt/host/topology.h"
@@ -32,6 +33,7 @@ struct Parts {
 
   CpuMeter cpu_meter{topology.cpus};  // Read only when a copy is forwarded as `slower`.
   PageWatch page_watch{};
+  PageableBlock pageable_block{};        // Of the last express download.
   std::atomic<int> threads_to_wake = 1;  // Ahead of the next large upload after a pause.
   Gpus gpus{driver, topology, settings};
   Gate gate{};

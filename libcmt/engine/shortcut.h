@@ -29,15 +29,18 @@ class alignas(kCacheLine) Shortcut {
   template <typename Call>
   std::optional<CUresult> Forward(const Request& request, const Call& call) {
     Counters* const counters = counters_.load(std::memory_order_acquire);
+    if (counters == nullptr || OffersExpress(request)) [[unlikely]] {
+      return std::nullopt;
+    }
     const std::optional<Reason> reason = ReasonToForward(request);
-    if (counters == nullptr || !reason) [[unlikely]] {
+    if (!reason) [[unlikely]] {
       return std::nullopt;
     }
     Tally& tally = counters->Forwarded(*reason);
     __builtin_prefetch(&tally);  // It comes while the driver works.
     const CUresult result = call();
     tally.Count(request.Bytes());
-    if (!Screen(request)) NoteEndOfCopy();
+    NoteEndOf(request);
     return result;
   }
 
@@ -58,14 +61,35 @@ class alignas(kCacheLine) Shortcut {
   // Whether the last copy ended so recently that workers would still be awake.
   bool InARun() const { return IsWithin(Workers::kSpin, last_copy_ended_); }
 
-  // For copies that Screen lets through.
-  void NoteEndOfCopy() { last_copy_ended_.store(Ticks(), kRelaxed); }
+  // An express download gains only with its code in the caches, and so only in a run of its like.
+  // It comes before any ReasonToForward.
+  bool OffersExpress(const Request& request) const {
+    return FitsExpress(request) && IsWithin(Workers::kSpin, last_fit_for_express_);
+  }
+
+  // For every copy, staged or not.
+  void NoteEndOf(const Request& request) {
+    if (!Screen(request)) last_copy_ended_.store(Ticks(), kRelaxed);
+    if (!FitsExpress(request) || !express_is_open_.load(kRelaxed)) return;
+    const uint64_t now = Ticks();
+    if (now >= express_rest_ends_.load(kRelaxed)) last_fit_for_express_.store(now, kRelaxed);
+  }
 
   // Leaves copies like this one to the driver for a moment. A lost update only ends that early.
   void Rest(const Request& request) {
     const bool resting = IsResting();
     resting_.store((resting ? resting_.load(kRelaxed) : 0) | KindOf(request), kRelaxed);
     if (!resting) rest_began_.store(Ticks(), kRelaxed);
+  }
+
+  // Until this is called, no download is offered express.
+  void OpenExpress() { express_is_open_.store(true, kRelaxed); }
+
+  // Offers no express download for a moment, or for `duration` if that is less. The last call
+  // counts.
+  void RestExpress(Duration duration = kRest) {
+    express_rest_ends_.store(Ticks() + TicksIn(std::min(duration, kRest)), kRelaxed);
+    last_fit_for_express_.store(0, kRelaxed);
   }
 
  private:
@@ -76,8 +100,9 @@ class alignas(kCacheLine) Shortcut {
   // The clock's code and data lie on three more pages. The CPU's own counter is exact enough here.
   static constexpr uint64_t kUsualTicksPerMicrosecond = 2500;
   static uint64_t Ticks() { return __builtin_ia32_rdtsc(); }
+  static uint64_t TicksIn(Duration duration) { return duration / 1us * kUsualTicksPerMicrosecond; }
   static bool IsWithin(Duration duration, const std::atomic<uint64_t>& since) {
-    return Ticks() - since.load(kRelaxed) < duration / 1us * kUsualTicksPerMicrosecond;
+    return Ticks() - since.load(kRelaxed) < TicksIn(duration);
   }
 
   bool IsResting() const { return IsWithin(kRest, rest_began_); }
@@ -89,10 +114,13 @@ class alignas(kCacheLine) Shortcut {
   }
 
   std::atomic<bool> adapt_ = false;
+  std::atomic<bool> express_is_open_ = false;
   std::atomic<Counters*> counters_ = nullptr;
   std::atomic<uint64_t> last_copy_ended_ = 0;
   std::atomic<uint64_t> rest_began_ = 0;
   std::atomic<Bits> resting_ = 0;
+  std::atomic<uint64_t> last_fit_for_express_ = 0;  // When that download ended.
+  std::atomic<uint64_t> express_rest_ends_ = 0;
 };
 static_assert(sizeof(Shortcut) == kCacheLine);
 

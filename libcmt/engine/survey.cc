@@ -17,11 +17,10 @@ bool Survey::IsPageable(const Endpoint& endpoint) {
 }
 
 bool Survey::LookAtHost() {
-  if (request_.destination.side != Side::kHost && IsPageable(request_.source)) {
-    Assume(Direction::kUpload);
-  } else if (request_.source.side != Side::kHost && IsPageable(request_.destination)) {
-    Assume(Direction::kDownload);
-  }
+  const bool upload = request_.destination.side != Side::kHost && IsPageable(request_.source);
+  facts.direction = upload ? Direction::kUpload : Direction::kDownload;
+  facts.host_is_pageable =
+      upload || (request_.source.side != Side::kHost && IsPageable(request_.destination));
   return facts.host_is_pageable;
 }
 
@@ -30,11 +29,11 @@ void Survey::Assume(Direction direction) {
   facts.host_is_pageable = true;
 }
 
-bool Survey::LookAtContext(Gpus& gpus) {
-  const auto current = DescribeCurrentContext(driver_);
-  facts.has_context = current.has_value();
-  if (!current) return false;
-  context = *current;
+bool Survey::LookAtContext(CUcontext current, Gpus& gpus) {
+  const auto described = DescribeCurrentContext(driver_, current);
+  facts.has_context = described.has_value();
+  if (!described) return false;
+  context = *described;
 
   const std::optional<bool> capturing = IsCapturing(driver_, request_.stream);
   facts.driver_failed = !capturing.has_value();

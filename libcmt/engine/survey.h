@@ -14,12 +14,12 @@ class Survey {
   // Which end is which. This is all that a pinned copy pays for.
   bool LookAtHost();
 
-  // Instead, for a host side that is not the program's memory.
+  // Instead, for a host side that is not the program's memory, or that is to be looked at later.
   void Assume(Direction direction);
 
   // The rest, in this order. It holds only for as long as the caller keeps its pass through the
   // gate.
-  bool LookAtContext(Gpus& gpus);
+  bool LookAtContext(CUcontext current, Gpus& gpus);
   bool LookAtDevice();
 
   Facts facts;

@@ -30,6 +30,17 @@ inline std::optional<Reason> Screen(const Request& request) {
   return std::nullopt;
 }
 
+// Whether it can be an express download, which needs no plan. A larger one gains more from workers.
+inline bool FitsExpress(const Request& request) {
+  constexpr size_t kSmallest = 4 * kKiB;
+  constexpr size_t kEnd = 48 * kKiB;
+  const auto is_plain = [](const Endpoint& end, Side side) {
+    return end.side == side && end.range.IsContiguous();
+  };
+  return is_plain(request.source, Side::kDevice) && is_plain(request.destination, Side::kHost) &&
+         request.Bytes() >= kSmallest && request.Bytes() < kEnd;
+}
+
 // The first fact that forbids staging, whatever the table says.
 std::optional<Reason> Obstacle(const Facts& facts);
 

@@ -2,8 +2,6 @@
 
 #include <thread>
 
-#include "libcmt/base/clock.h"
-
 namespace cmt {
 namespace {
 

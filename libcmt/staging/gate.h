@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "libcmt/base/bits.h"
+#include "libcmt/base/clock.h"
 #include "libcmt/base/immovable.h"
 #include "libcmt/base/reason.h"
 #include "libcmt/base/request.h"
@@ -59,7 +60,9 @@ class Gate : Immovable {
     bool emptied_ = false;
   };
 
-  bool TeardownIsWaiting() const { return teardowns_ > 0; }
+  // Whether a copy that has stood still for so long is to be handed to the driver, for a teardown.
+  bool MustGiveWay(Duration standstill) const { return standstill > 10ms && teardowns_ > 0; }
+
   int Copies() const { return CountOf(Staging()); }
 
  private:

@@ -15,7 +15,9 @@ class alignas(kLinePair) Lease : Immovable {
   explicit Lease(Pool& pool) : pool_(pool), holding_(pool.TakeHolding()) {}
   ~Lease();
 
-  // If false, nothing else may be called.
+  const Pool& pool() const { return pool_; }
+
+  // If false, nothing below may be called.
   bool ok() const { return holding_ != nullptr; }
 
   // Adds slots until there are `most`, as far as the pool can spare them. False if that leaves

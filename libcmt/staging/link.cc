@@ -5,9 +5,8 @@
 
 namespace cmt {
 
-Link::Link(const Transfer& transfer, Lease& lease)
-    : transfer_(transfer), driver_(transfer.driver), lease_(lease) {
-  if (!lease.ok()) failure_ = transfer.pool.CannotPin() ? Reason::kNoPool : Reason::kBusy;
+Link::Link(const Course& course, Lease& lease) : course_(course), lease_(lease) {
+  if (!lease.ok()) failure_ = lease.pool().CannotPin() ? Reason::kNoPool : Reason::kBusy;
 }
 
 Link::~Link() {
@@ -23,9 +22,9 @@ void Link::Send(size_t bytes) {
   if (event == nullptr) return;
   const std::span<std::byte> chunk = lease_.SpanAt(sent_, bytes);
   for (size_t done = 0; done < chunk.size() && !failure_;) {
-    const Range slice =
-        transfer_.device.Slice(order_.Place(sent_), order_.Unbroken(sent_, chunk.size() - done));
-    if (EnqueueTransfer(driver_, transfer_.direction, slice, &chunk[done], transfer_.stream) !=
+    const Range slice = course_.device.Slice(course_.order.Place(sent_),
+                                             course_.order.Unbroken(sent_, chunk.size() - done));
+    if (EnqueueTransfer(driver_, course_.direction, slice, &chunk[done], course_.stream) !=
         CUDA_SUCCESS) {
       failure_ = Reason::kError;
     }
@@ -55,7 +54,7 @@ bool Link::Poll() {
 CUevent Link::NextEvent() {
   if (failure_) return nullptr;
   // The gate keeps a capture from beginning here, but another stream's can still pull this one in.
-  if (const auto capturing = IsCapturing(driver_, transfer_.stream); capturing != false) {
+  if (const auto capturing = IsCapturing(driver_, course_.stream); capturing != false) {
     failure_ = capturing ? Reason::kCapture : Reason::kError;
     return nullptr;
   }
@@ -66,14 +65,14 @@ CUevent Link::NextEvent() {
 }
 
 void Link::Record(CUevent event) {
-  const auto record = [&] { return driver_.cuEventRecord(event, transfer_.stream); };
+  const auto record = [&] { return driver_.cuEventRecord(event, course_.stream); };
   if (record() == CUDA_SUCCESS || record() == CUDA_SUCCESS) {  // NOLINT(misc-redundant-expression)
     ends_[next_++ % ends_.size()] = sent_;
     return;
   }
   // Nothing will say when the slots are free, so we must wait here or give them up.
   failure_ = Reason::kError;
-  if (OnTheirWay() > 0 && driver_.cuStreamSynchronize(transfer_.stream) != CUDA_SUCCESS) {
+  if (OnTheirWay() > 0 && driver_.cuStreamSynchronize(course_.stream) != CUDA_SUCCESS) {
     lease_.Forfeit();
   }
   sent_ = arrived_;  // Whatever became of the rest, it is no longer on its way.

@@ -4,15 +4,26 @@
 #include <optional>
 
 #include "libcmt/staging/lease.h"
-#include "libcmt/staging/transfer.h"
+#include "libcmt/staging/weave.h"
+#include "libcmt/telemetry/trace.h"
 
 namespace cmt {
+
+// Where a copy's chunks go, or come from.
+struct Course {
+  const Driver& driver;
+  Direction direction;
+  Range device;
+  CUstream stream;
+  Weave order;
+  Trace* trace = nullptr;  // Gets each chunk.
+};
 
 // The GPU's half of a copy: chunks between the lease's ring and the device, in turn, in the
 // copy's stream. It never waits. After a failure it sends nothing more.
 class Link : Immovable {
  public:
-  Link(const Transfer& transfer, Lease& lease);
+  Link(const Course& course, Lease& lease);
 
   // Leaves the lease with any chunks still on their way.
   ~Link();
@@ -38,14 +49,13 @@ class Link : Immovable {
   CUevent NextEvent();
   void Record(CUevent event);
 
-  const Transfer& transfer_;
-  const Driver& driver_;
+  const Course course_;
+  const Driver& driver_ = course_.driver;
   Lease& lease_;
-  const Weave order_ = transfer_.Order();
   size_t sent_ = 0;
   size_t arrived_ = 0;
   std::optional<Reason> failure_;
-  TracedChunks traced_{transfer_.trace};
+  TracedChunks traced_{course_.trace};
 
   // Events [oldest_, next_) are pending. Each has the value of `sent_` when it was recorded.
   size_t oldest_ = 0;

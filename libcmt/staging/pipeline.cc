@@ -6,9 +6,6 @@
 namespace cmt {
 namespace {
 
-// A copy that has stood still for this long does not hold up a teardown.
-constexpr Duration kStandstill = 10ms;
-
 // Longer than a worker takes over a piece of resident memory.
 constexpr Duration kStall = 200us;
 
@@ -31,7 +28,9 @@ Pipeline::Pipeline(const Transfer& transfer)
     : transfer_(transfer),
       affordable_slots_(AffordableSlots(transfer)),
       lease_(transfer.pool),
-      link_(transfer, lease_),
+      link_({transfer.driver, transfer.direction, transfer.device, transfer.stream,
+             transfer.Order(), transfer.trace},
+            lease_),
       waiter_(transfer.context_flags) {}
 
 void Pipeline::LookAtEarlierWork() {
@@ -131,7 +130,7 @@ void Pipeline::Pause(bool for_workers) {
   // The pause itself is long if it gave our own CPU away.
   const Duration paused = Now() - start;
   if (for_workers && waited + paused > kStall) stalled_ += paused;
-  if (waited > kStandstill && transfer_.gate.TeardownIsWaiting()) Passes(Reason::kTeardown);
+  if (transfer_.gate.MustGiveWay(waited)) Passes(Reason::kTeardown);
 }
 
 // Keeps the first failure.

@@ -70,7 +70,7 @@ void Pool::LetDrain() {
 }
 
 Pool::Holding* Pool::TakeHolding() {
-  if (pinned_.Peek() == 0 && !PinNextPart()) return nullptr;
+  if (!HasPinned() && !PinNextPart()) return nullptr;
   if (vacant_.Peek() == 0) Reclaim();
   const auto index = vacant_.TakeOne();
   return index ? &holdings_[*index] : nullptr;
@@ -84,8 +84,11 @@ int Pool::FairShare() const {
 
 Bits Pool::TakeSlots(int least, int most, Slots which) {
   const Bits suitable = FirstBits(which == Slots::kWarm ? kSlotsInPart : capacity_);
+  if (which == Slots::kWarm && most == 1) {  // The smallest copies feel all that follows.
+    if (const auto slot = free_.TakeOne(suitable)) return Bit(*slot);
+  }
   if (most > least || CountOf(free_.Peek() & suitable) < most) Reclaim();
-  if (most > least) most = std::max(least, std::min(most, FairShare()));
+  most = std::max(least, std::min(most, FairShare()));
   const int first = which == Slots::kWarm ? 0 : next_slot_.load(std::memory_order_relaxed);
   while ((free_.Count() < most || pinned_.Count() < std::min(first + most, kSlotsInRotation)) &&
          PinNextPart()) {

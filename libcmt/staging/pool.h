@@ -33,9 +33,10 @@ class Pool : Immovable {
 
   bool ok() const { return memory_ != nullptr; }
   size_t PinnedBytes() const { return pinned_.Count() * kSlotBytes; }
+  bool HasPinned() const { return pinned_.Peek() != 0; }
   bool IsDraining() const { return draining_bytes_ > 0; }
   bool IsBackedUp() const { return draining_.Count() > 3 || draining_bytes_ > kAsyncWindow; }
-  bool CannotPin() const { return pinned_.Peek() == 0 && pinning_failures_ > 0; }
+  bool CannotPin() const { return !HasPinned() && pinning_failures_ > 0; }
 
   // Whether a tiny download of at least `bytes` has come at once, and none has been late since. On
   // a slow link only the smallest do.

@@ -18,7 +18,7 @@ struct TracedCopy {
   Time start;
   std::optional<Direction> direction;
   MemoryKind memory = MemoryKind::kOther;  // Of the host's end.
-  std::optional<Pages> pages;              // Set if it is pageable, and large enough to be staged.
+  std::optional<Pages> pages;              // Set if it is pageable, and large enough for a plan.
   std::optional<Reason> forwarded;
   Plan plan;
   StagingTime time;

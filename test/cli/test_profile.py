@@ -52,6 +52,20 @@ def test_a_rule_of_one_thread_is_not_taken_for_want_of_workers(user):
     assert stats["staged_copies"] == 8
 
 
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="one CPU stands down anyway")
+@pytest.mark.parametrize("covered", [False, True])
+def test_a_rule_for_the_driver_holds_for_express_downloads(user, covered):
+    rule = {"direction": "download", "route": "driver", "min_bytes": 8192 + (not covered)}
+    profile = user.write("driver.pb", user.read(V1 / "v1.pb") | {"rules": [rule]})
+    stats = user.home / "stats.json"
+    env = user.environment(shim=True, simulated=True, CMT_PROFILE=profile, CMT_STATS=stats)
+    result = tree.run(COPIES, f"upload:{4 * MIB}", "download:8192:1000", env=env)
+    assert result.returncode == 0, result.stderr
+    counters = json.loads(stats.read_text())
+    assert (counters["staged_copies"] == 1) == covered
+    assert (counters["forwarded_copies"]["profile"] > 0) == covered
+
+
 def test_the_shim_finds_an_imported_profile_only_if_it_matches(user, local):
     user.cmt("profile", "import", V1 / "v1.json")
     assert user.upload(2 * MIB)[0]["staged_copies"] == 2

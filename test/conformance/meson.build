@@ -23,6 +23,7 @@ executable(
   'capture.cc',
   'contexts.cc',
   'device_side.cc',
+  'express.cc',
   'fast_pinning.cc',
   'host_side.cc',
   'main.cc',

@@ -40,8 +40,8 @@ std::string Copy::Description() const {
     return Text(" at ", end.offset, " with pitch ", Pitch(end), " and height ", Height(end));
   };
   return Text(
-      async ? "async " : "", Name(direction), " of ", width, " x ", rows, " x ", planes, ", host",
-      layout(host), ", device", layout(device),
+      async ? "async " : "", in_a_run ? "run's " : "", Name(direction), " of ", width, " x ", rows,
+      " x ", planes, ", host", layout(host), ", device", layout(device),
       plan ? Text(", ", plan->threads, " threads, ", plan->slots, " slots, chunk ", plan->chunk,
                   ", piece ", plan->piece, ", ", Name(plan->loop), plan->woven ? ", woven" : "")
            : "");

@@ -24,6 +24,7 @@ struct Copy {
   Layout host;
   Layout device;
   bool async = false;
+  bool in_a_run = false;  // Of its like, unless the thread loses its CPU at the wrong moment.
   Pages pages = Pages::kResident;  // Of a download's destination.
   std::optional<Plan> plan;        // None leaves the choice to the engine.
 

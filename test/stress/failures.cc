@@ -21,6 +21,7 @@ constexpr size_t kTiny = 100 * kKiB;
 constexpr size_t kSmall = 600 * kKiB;
 constexpr size_t kLarge = kAsyncWindow + 300 * kKiB;  // It wraps a ring of two slots.
 constexpr Copy kSmallUpload = {.direction = kUpload, .width = kSmall, .async = true, .plan = kPlan};
+constexpr Copy kExpress = {.direction = kDownload, .width = 10 * kKiB, .in_a_run = true};
 
 struct Scenario {
   const char* name;
@@ -42,6 +43,17 @@ auto Copying(Copy copy) {
               Injection::OnThisThread()->IsFatal(),
           "the copy was forwarded for want of a worker");
   };
+}
+
+void DownloadExpress(Rig& rig, Mirror& mirror) {
+  const Counter& too_late = rig.counters().Forwarded(Reason::kSmall).copies;
+  for (uint64_t tries = 1; !mirror.Run(rig.engine(), kExpress) && !HasFailed(); ++tries) {
+    Check(too_late.Get() == tries && tries < 100, "the copy was forwarded though nothing failed");
+  }
+}
+
+void PinSlots(Rig& rig, Mirror& mirror) {
+  Check(mirror.Run(rig.engine(), {.width = kTiny, .plan = kPlan}), "the first copy was forwarded");
 }
 
 void MakeBusy(Rig& /*rig*/, Mirror& mirror) { mirror.Precede(kSmallUpload, 1ms); }
@@ -92,6 +104,13 @@ std::vector<Scenario> Scenarios() {
       {.name = "tiny download in a busy stream",
        .before = MakeBusy,
        .under_injection = Copying({kDownload, kTiny})},
+      {.name = "express download",
+       .from = "",
+       .before = PinSlots,
+       .under_injection = DownloadExpress},
+      {.name = "express download behind a draining slot",
+       .before = LeaveSlotDraining,
+       .under_injection = DownloadExpress},
       {.name = "tiny async upload",
        .under_injection = Copying({.direction = kUpload, .width = kTiny, .async = true})},
       {.name = "woven download", .under_injection = Copying(woven)},

@@ -124,8 +124,13 @@ Mirror::Call Mirror::Submit(Engine& engine, const Copy& copy) {
   };
 
   ExchangeCaptureMode(CU_STREAM_CAPTURE_MODE_GLOBAL);
-  const CUresult result = engine.Copy(copy.ForEngine(host_, device_, stream_), Original(original),
-                                      copy.plan ? &table : nullptr);
+  const Request request = copy.ForEngine(host_, device_, stream_);
+  if (copy.in_a_run) {
+    engine.shortcut().OpenExpress();
+    engine.shortcut().RestExpress(0us);  // Ends a longer one.
+    engine.shortcut().NoteEndOf(request);
+  }
+  const CUresult result = engine.Copy(request, Original(original), copy.plan ? &table : nullptr);
   const CUstreamCaptureMode left = ExchangeCaptureMode(CU_STREAM_CAPTURE_MODE_RELAXED);
   Check(left == CU_STREAM_CAPTURE_MODE_GLOBAL ||
             (injection != nullptr && injection->StillFails("cuThreadExchangeStreamCaptureMode")),

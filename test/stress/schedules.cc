@@ -74,9 +74,21 @@ Copy RandomCopy(Random& random, size_t room) {
   return copy;
 }
 
+Copy RandomExpress(Random& random, size_t room) {
+  Copy copy = {.direction = Direction::kDownload,
+               .width = random.Between(kPage, 48 * kKiB - 1),
+               .async = random.OneIn(2),
+               .in_a_run = true,
+               .pages = random.OneIn(5) ? Pages::kUntouched : Pages::kResident};
+  PlaceAtRandom(random, copy, copy.host, room);
+  PlaceAtRandom(random, copy, copy.device, room);
+  return copy;
+}
+
 // Relaxed, so that it orders no threads in the eyes of the thread sanitizer.
 struct Totals {
   Counter staged;
+  Counter express;
   Counter injected;
 };
 
@@ -94,6 +106,10 @@ class Actor {
     for (int step = 0; step < kStepsInTurn; ++step) {
       Copy copy = RandomCopy(random_, mirror_.bytes());
       BeginStep(Text(name, ", step ", step, ": ", copy.Description()));
+      Step(copy);
+      if (!random_.OneIn(3)) continue;
+      copy = RandomExpress(random_, mirror_.bytes());
+      BeginStep(Text(name, ", after step ", step, ": ", copy.Description()));
       Step(copy);
     }
     mirror_.CheckDevice();
@@ -129,7 +145,10 @@ class Actor {
                                                             ? Failure::Kind::kOnce
                                                             : Failure::Kind::kPersistent});
     }
-    if (mirror_.Run(rig_.engine(), copy)) totals_.staged.Add(1);
+    if (mirror_.Run(rig_.engine(), copy)) {
+      totals_.staged.Add(1);
+      if (copy.in_a_run) totals_.express.Add(1);
+    }
     if (injection && !injection->failed().empty()) totals_.injected.Add(1);
     // Otherwise the next step comes while this one's last chunks are on their way.
     if (copy.direction == Direction::kUpload && random_.OneIn(2)) mirror_.CheckDevice(copy);
@@ -154,8 +173,8 @@ class Actor {
   std::array<CUstream, 4> streams_ = {};
 };
 
-// One engine, through two lives of the primary context. Gives the number of staged copies.
-uint64_t RunRound(std::deque<Mirror>& mirrors, uint64_t seed) {
+// One engine, through two lives of the primary context. Adds what it staged to `sum`.
+void RunRound(std::deque<Mirror>& mirrors, uint64_t seed, Totals& sum) {
   Random random(seed);
   const Settings settings = {
       .threads = random.Between(1, kMaxThreads),
@@ -190,7 +209,8 @@ uint64_t RunRound(std::deque<Mirror>& mirrors, uint64_t seed) {
   Check(counters.staged.copies.Get() == totals.staged.Get(), "the staged copies are miscounted");
   Check(counters.Forwarded(Reason::kError).copies.Get() <= totals.injected.Get(),
         "a call to the driver failed without an injection");
-  return totals.staged.Get();
+  sum.staged.Add(totals.staged.Get());
+  sum.express.Add(totals.express.Get());
 }
 
 }  // namespace
@@ -200,12 +220,15 @@ void StressSchedules(uint64_t seed) {
   std::deque<Mirror> mirrors;
   for (const size_t bytes : kBuffers) mirrors.emplace_back(bytes, seed + mirrors.size());
   // Some rounds have too few slots to stage much.
-  uint64_t staged = 0;
-  for (int round = 0; round < kRounds || staged < 30 * kRounds; ++round) {
-    Check(round < kRounds + 30, "only ", staged, " copies were staged");
-    staged += RunRound(mirrors, seed + round);
+  Totals sum;
+  const auto planned = [&] { return sum.staged.Get() - sum.express.Get(); };
+  for (int round = 0; round < kRounds || planned() < 30 * kRounds || sum.express.Get() < kRounds;
+       ++round) {
+    Check(round < kRounds + 30, "only ", planned(), " copies were staged, and ", sum.express.Get(),
+          " express");
+    RunRound(mirrors, seed + round, sum);
   }
-  Note(Text("staged copies: ", staged));
+  Note(Text("staged copies: ", sum.staged.Get()));
 }
 
 }  // namespace cmt::stress

@@ -6,6 +6,7 @@
 #include <set>
 #include <vector>
 
+#include "libcmt/engine/describe.h"
 #include "libcmt/engine/page_watch.h"
 #include "libcmt/host/cpu_meter.h"
 #include "libcmt/staging/lease.h"
@@ -124,13 +125,81 @@ TEST_CASE_METHOD(Simulated, "The smallest uploads rest when they queue up", "[en
                            true};
   const Counter& rested = counters.Forwarded(Reason::kSlower).copies;
   CHECK(Eventually([&] {
-    engine.shortcut().NoteEndOfCopy();
+    engine.shortcut().NoteEndOf(request);
     engine.Copy(request, {[](const void*) { return CUDA_SUCCESS; }});
     return rested.Get() > 0 || counters.staged.copies.Get() == 16;
   }));
   CHECK((counters.staged.copies.Get() < 10) == adapt);  // Before any trial of the driver.
   CHECK((rested.Get() > 0) == adapt);
   REQUIRE(cuCtxSynchronize() == CUDA_SUCCESS);
+}
+
+TEST_CASE_METHOD(Simulated, "Express downloads are verified, and rest behind a busy stream",
+                 "[engine]") {
+  static bool busy;
+  static Time done;
+  busy = false;
+  driver.cuEventRecord = [](CUevent event, CUstream stream) {
+    done = Now() + (busy ? 10ms : 0ms);
+    const CUresult result = cuEventRecord(event, stream);
+    return result == CUDA_SUCCESS ? cuEventSynchronize(event) : result;
+  };
+  driver.cuEventQuery = [](CUevent) { return Now() < done ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS; };
+  Engine engine(driver, {.system = machine.With(), .cpus = 2}, {.verify = true}, counters);
+  std::vector<char> arrived(47 * kKiB);
+  CUdeviceptr device = 0;
+  REQUIRE(cuMemAlloc(&device, arrived.size()) == CUDA_SUCCESS);
+  REQUIRE(cuMemsetD8(device, 'x', arrived.size()) == CUDA_SUCCESS);
+  const Request request = {
+      {Side::kHost, {reinterpret_cast<uintptr_t>(arrived.data()), arrived.size()}},
+      {Side::kDevice, {device, arrived.size()}}};
+  Upload(engine);
+  const auto offered = [&] {
+    engine.shortcut().NoteEndOf(request);
+    return engine.shortcut().OffersExpress(request);
+  };
+  const auto staged = [&] {
+    const OriginalCall forwarded = {[](const void*) { return CUDA_ERROR_UNKNOWN; }};
+    return offered() && engine.Copy(request, forwarded) == CUDA_SUCCESS;
+  };
+  CHECK(Eventually([&] { return staged() && offered(); }));
+  CHECK(arrived == std::vector(arrived.size(), 'x'));
+  CHECK(counters.verified_copies.Get() == counters.staged.copies.Get());
+
+  busy = true;
+  CHECK(Eventually([&] {  // This thread may lose its CPU for all of a rest.
+    if (!staged()) return false;
+    std::this_thread::sleep_for(10ms);
+    return !offered() && !offered();
+  }));
+  CHECK(Eventually(offered));
+}
+
+TEST_CASE("A pageable address vouches for its block, until the program registers memory",
+          "[engine]") {
+  PageableBlock block;
+  CHECK(!block.Holds(0));
+  block.Note(kPage, true);
+  CHECK(!block.Holds(0));
+  block.Note(kGiB + kMiB, true);
+  CHECK((block.Holds(kGiB) && block.Holds(kGiB + 2 * kMiB - 1)));
+  CHECK((!block.Holds(kGiB - 1) && !block.Holds(kGiB + 2 * kMiB)));
+  block.Note(kGiB, false);
+  CHECK(!block.Holds(kGiB));
+  block.NoteRegistration();
+  block.Note(kGiB, true);
+  CHECK(!block.Holds(kGiB));
+}
+
+// A copy with pages ends a pause, after which the tuner takes the workers to be awake.
+TEST_CASE_METHOD(Simulated, "A trace gets no pages for the smallest staged copies", "[engine]") {
+  Parts parts = {driver, {machine.With()}, {}, counters};
+  for (const size_t bytes : {kSmallestStaged - 1, kSmallestStaged}) {
+    const Request request = {{Side::kHost, {kGiB, bytes}}, {Side::kDevice, {2 * kGiB, bytes}}};
+    TracedCopy traced;
+    DescribeStaged(request, Attempt(parts, request, nullptr), traced);
+    CHECK(traced.pages.has_value() == (bytes == kSmallestStaged));
+  }
 }
 
 TEST_CASE("The meter weighs the process's CPU time against its CPUs", "[engine]") {
@@ -185,6 +254,26 @@ TEST_CASE_METHOD(Simulated, "The engine keeps the first shortcut that it is offe
   CHECK(&engine.shortcut() == &first);
   const Request lone = {{Side::kDevice, {kGiB, kMiB / 2}}, {Side::kHost, {2 * kGiB, kMiB / 2}}};
   CHECK(Eventually([&] { return first.ReasonToForward(lone) == Reason::kSmall; }));
+}
+
+TEST_CASE("The shortcut offers express only in a run of its like, and only once it is open",
+          "[engine]") {
+  Counters counters;
+  Shortcut shortcut;
+  shortcut.SetAdapt(true);
+  shortcut.CountIn(&counters);
+  const Request download = {{Side::kHost, {kGiB, kPage}}, {Side::kDevice, {2 * kGiB, kPage}}};
+  const auto forwards = [&](const Request& request) {
+    return shortcut.Forward(request, [] { return CUDA_SUCCESS; }).has_value();
+  };
+  for (int copy = 0; copy < 10; ++copy) CHECK(forwards(download));
+
+  shortcut.OpenExpress();
+  CHECK(forwards({download.source, download.destination}));
+  CHECK(forwards(download));
+  CHECK(Eventually([&] { return !forwards(download) || !forwards(download); }));
+  CHECK(!shortcut.InARun());  // No worker is awake for it.
+  CHECK(Eventually([&] { return !shortcut.OffersExpress(download); }));
 }
 
 TEST_CASE("The shortcut forwards a resting kind of copy for a moment", "[engine]") {

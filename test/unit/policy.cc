@@ -49,11 +49,28 @@ TEST_CASE("The screen stops small and irregular copies", "[decide]") {
   CHECK(Screen(CopyOf(kHost, kIrregular, kGiB)) == Reason::kShape);
 }
 
+TEST_CASE("Only a small download that is plain at both ends fits express", "[decide]") {
+  using enum Side;
+  CHECK(!FitsExpress(CopyOf(kHost, kDevice, 4 * kKiB - 1)));
+  CHECK(FitsExpress(CopyOf(kHost, kDevice, 4 * kKiB)));
+  CHECK(FitsExpress(CopyOf(kHost, kDevice, 48 * kKiB - 1)));
+  CHECK(!FitsExpress(CopyOf(kHost, kDevice, 48 * kKiB)));
+  CHECK(!FitsExpress(CopyOf(kDevice, kHost, 8 * kKiB)));
+  CHECK(!FitsExpress(CopyOf(kEither, kEither, 8 * kKiB)));
+  for (Endpoint Request::*end : {&Request::source, &Request::destination}) {
+    Request request = CopyOf(kHost, kDevice, 8 * kKiB);
+    (request.*end).range = {kGiB, kKiB, 8, 1, kKiB};
+    CHECK(FitsExpress(request));
+    (request.*end).range.row_pitch += 1;
+    CHECK(!FitsExpress(request));
+  }
+}
+
 TEST_CASE("Any one fact against a copy forwards it, under its own reason", "[decide]") {
   const auto verdict = [](const Facts& facts) {
     return Verdict(Decide(UploadOf(kGiB), facts, DefaultTable(), nullptr));
   };
-  const auto against = [&](bool Facts::* fact) {
+  const auto against = [&](bool Facts::*fact) {
     Facts facts = Favourable();
     facts.*fact = !(facts.*fact);
     return verdict(facts);
