@@ -12,7 +12,7 @@ template <Export kName, typename... Arguments>
 CUresult TryShortcut(const Ends& ends, Arguments... arguments) {
   void* const drivers = DriversFunction(kName.index);
   if (drivers != nullptr) [[likely]] {
-    const std::optional<CUresult> result = our_shortcut.Forward(
+    const std::optional<CUresult> result = our_shortcut.ForwardIfSmall(
         {ends.destination, ends.source}, [=] { return Call(drivers, arguments...); });
     if (result) return *result;
   }
@@ -21,7 +21,8 @@ CUresult TryShortcut(const Ends& ends, Arguments... arguments) {
 
 }  // namespace
 
-#define CMT_FRONT extern "C" [[gnu::visibility("default"), gnu::flatten, gnu::aligned(kCacheLine)]]
+// Each is shorter than its alignment, and so lies in one page.
+#define CMT_FRONT extern "C" [[gnu::visibility("default"), gnu::flatten, gnu::aligned(512)]]
 
 #define CMT_COPIES(sync, async, ends, To, From)                                 \
   CMT_FRONT CUresult sync(To to, From from, size_t bytes) {                     \

@@ -23,37 +23,25 @@ class alignas(kCacheLine) Shortcut {
   void CountIn(Counters* counters) { counters_ = counters; }
 
   // Makes the program's own call and counts it, unless the copy must go to the engine.
-  //
-  // After a pause the CPU knows no branch and guesses that none is taken. So a small copy takes
-  // none before the driver's call.
   template <typename Call>
   std::optional<CUresult> Forward(const Request& request, const Call& call) {
-    Counters* const counters = counters_.load(std::memory_order_acquire);
-    if (counters == nullptr || OffersExpress(request)) [[unlikely]] {
-      return std::nullopt;
-    }
     const std::optional<Reason> reason = ReasonToForward(request);
-    if (!reason) [[unlikely]] {
+    return reason ? ForwardAs(*reason, request, call) : std::nullopt;
+  }
+
+  // The same for a small, regular copy only, in fewer lines of code.
+  template <typename Call>
+  std::optional<CUresult> ForwardIfSmall(const Request& request, const Call& call) {
+    if (!IsSmall(request)) [[unlikely]] {
       return std::nullopt;
     }
-    Tally& tally = counters->Forwarded(*reason);
-    __builtin_prefetch(&tally);  // It comes while the driver works.
-    const CUresult result = call();
-    tally.Count(request.Bytes());
-    NoteEndOf(request);
-    return result;
+    return ForwardAs(Reason::kSmall, request, call);
   }
 
   // What the request and the copies before it rule out.
   std::optional<Reason> ReasonToForward(const Request& request) const {
     if (IsIrregular(request)) return Reason::kShape;
-    const Direction direction = LikelyDirection(request);
-    const bool alone = !InARun();
-    const size_t smallest =
-        std::max(kSmallestStaged, SmallestAlone(direction) * alone * adapt_.load(kRelaxed));
-    if (request.Bytes() < smallest) [[likely]] {
-      return Reason::kSmall;
-    }
+    if (IsSmall(request)) return Reason::kSmall;
     if ((resting_.load(kRelaxed) & KindOf(request)) != 0 && IsResting()) return Reason::kSlower;
     return std::nullopt;
   }
@@ -103,6 +91,27 @@ class alignas(kCacheLine) Shortcut {
   static uint64_t TicksIn(Duration duration) { return duration / 1us * kUsualTicksPerMicrosecond; }
   static bool IsWithin(Duration duration, const std::atomic<uint64_t>& since) {
     return Ticks() - since.load(kRelaxed) < TicksIn(duration);
+  }
+
+  bool IsSmall(const Request& request) const {
+    const size_t after_pause = SmallestAlone(LikelyDirection(request)) * adapt_.load(kRelaxed);
+    return request.Bytes() < std::max(kSmallestStaged, after_pause * !InARun());
+  }
+
+  // After a pause the CPU knows no branch and guesses that none is taken, so the likely way takes
+  // few.
+  template <typename Call>
+  std::optional<CUresult> ForwardAs(Reason reason, const Request& request, const Call& call) {
+    Counters* const counters = counters_.load(std::memory_order_acquire);
+    if (counters == nullptr || OffersExpress(request)) [[unlikely]] {
+      return std::nullopt;
+    }
+    Tally& tally = counters->Forwarded(reason);
+    __builtin_prefetch(&tally);  // It comes while the driver works.
+    const CUresult result = call();
+    tally.Count(request.Bytes());
+    NoteEndOf(request);
+    return result;
   }
 
   bool IsResting() const { return IsWithin(kRest, rest_began_); }
