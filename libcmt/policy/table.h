@@ -26,8 +26,9 @@ using Table = std::vector<Rule>;
 
 const Rule* FindRule(const Table& table, Direction direction, Pages pages, size_t bytes);
 
-// Below this the driver is as fast, whatever a table says.
-inline constexpr size_t kSmallestStaged = 28 * kKiB;
+// No table applies below this. Up to 24 KiB, the driver puts even a pinned upload among the
+// stream's commands, so staging could only add to its time.
+inline constexpr size_t kSmallestStaged = 25 * kKiB;
 
 // The same after a pause, when caches are cold and workers asleep.
 constexpr size_t SmallestAlone(Direction direction) {

@@ -45,7 +45,7 @@ CASE(Rule7BackToBackUploadsKeepTheirSlots, .variables = "CMT_SIM_GBPS=0.5") {
 
 CASE(SizesAroundEveryPowerOfTwo) {
   Start();
-  constexpr size_t kSmallest = 28 * kKiB;
+  constexpr size_t kSmallest = 25 * kKiB;
   constexpr size_t kLargest = 64 * kMiB;
   const Copy copy = WithMargins(kLargest + 1);
   CUstream stream = NewStream();

@@ -61,7 +61,7 @@ CASE(ExpressBringsTheRightBytes, .variables = kAdapting) {
   Copy copy = Copy::Fresh(2 * kSize, kDownload).From(kPage, kPage);
   copy.margin = kPage;
   Run run;
-  for (const size_t size : {kPage, kPage + 1, 28 * kKiB - 1}) {
+  for (const size_t size : {kPage, kPage + 1, 25 * kKiB - 1}) {
     run.Check("size", copy.Sized(size));
     run.Check("unaligned", copy.Sized(size).From(3, 61).On(NewStream()));
   }

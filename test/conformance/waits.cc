@@ -14,7 +14,8 @@ constexpr size_t kAsyncBuffer = 2 * kMiB;
 CASE(Rule3EarlierWorkComesFirst) {
   Start();
   const Copy copy = Copy::Fresh(8 * kMiB);
-  for (const size_t size : {28 * kKiB, 32 * kKiB, 40 * kKiB, 64 * kKiB, kMiB, copy.size}) {
+  for (const size_t size :
+       {25 * kKiB, 28 * kKiB, 32 * kKiB, 40 * kKiB, 64 * kKiB, kMiB, copy.size}) {
     for (const unsigned form : {kSync, kUnified, kPerThread}) {
       const Copy upload = copy.Sized(size).Through(form);
       const std::string label = Describe("source written by earlier work", upload);
@@ -31,8 +32,8 @@ CASE(Rule3EarlierWorkComesFirst) {
 
   CUstream stream = NewStream();
   const CUdeviceptr source = Device(copy.size);
-  for (const size_t size :
-       {28 * kKiB, 40 * kKiB, 56 * kKiB, 80 * kKiB, 128 * kKiB, 500 * kKiB, kMiB, copy.size}) {
+  for (const size_t size : {25 * kKiB, 28 * kKiB, 40 * kKiB, 56 * kKiB, 80 * kKiB, 128 * kKiB,
+                            500 * kKiB, kMiB, copy.size}) {
     const Copy download = copy.Sized(size).Going(kDownload).On(stream);
     const std::string label = Describe("source written by earlier work", download);
     const Pattern late;
@@ -76,8 +77,8 @@ CASE(Rule5AsyncUploadOnABusyStream) {
   Start();
   WarmUp();
   const Copy copy = Copy::Fresh(16 * kMiB).On(NewStream());
-  for (const size_t size : {kPage, 28 * kKiB, 32 * kKiB, 40 * kKiB, 64 * kKiB, kMiB, kAsyncBuffer,
-                            3 * kMiB, copy.size}) {
+  for (const size_t size : {kPage, 25 * kKiB, 28 * kKiB, 32 * kKiB, 40 * kKiB, 64 * kKiB, kMiB,
+                            kAsyncBuffer, 3 * kMiB, copy.size}) {
     const std::string label = Text(size, " bytes");
     const bool fits = size <= kAsyncBuffer;
     const Pattern early;
