@@ -45,11 +45,12 @@ void Attempt::InsideGate(const Step& step) {
   outcome_.failure = pass_->refusal();
   if (!outcome_.failure) {
     const RelaxedCaptureMode relaxed(parts_.driver);
-    if (!relaxed.ok()) outcome_.failure = Reason::kError;
-    if (Allows(survey_.LookAtContext(context, parts_.gpus)) && relaxed.ok()) {
-      step();
-      if (outcome_.failure && !Obstacle(facts())) return pass_->KeepWhileForwarding();
+    if (Allows(survey_.LookAtContext(context, parts_.gpus)) && !relaxed.ok()) {
+      outcome_.failure = Reason::kError;
     }
+    if (!outcome_.failure) step();
+    // Only a copy that has passed the whole survey keeps its seat on the way to the driver.
+    if (outcome_.failure && !Obstacle(facts())) return pass_->KeepWhileForwarding();
   }
   pass_.reset();
 }

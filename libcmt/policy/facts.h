@@ -16,8 +16,7 @@ struct Facts {
   bool has_context = false;
   bool outside_capture = false;
   bool outside_green_context = false;
-  bool all_in_one_context =
-      false;  // The stream is in the current one, and so is the device memory.
+  bool all_in_one_context = false;  // The current one: the stream, and later the device memory.
   bool platform_gains = false;
 
   bool device_is_plain = false;  // Device memory that is not managed.

@@ -26,10 +26,11 @@ Outcome Express::Deliver(std::span<std::byte> destination, unsigned context_flag
                       destination.size());
 
   for (Waiter waiter(context_flags); !link_.Poll() && !link_.failure(); waited_ = Now() - start) {
-    if (waited_ <= kPromptTime) {
+    if (Delay() == Duration::zero()) {
       // The bytes come well before their event, and each line that has come stays in our cache.
-      for (size_t at = 0; at < slot.size(); at += kCacheLine)
+      for (size_t at = 0; at < slot.size(); at += kCacheLine) {
         __builtin_prefetch(&slot[at], 0, kSecondLevel);
+      }
     } else if (gate.MustGiveWay(waiter.Pause(false))) {
       return {Reason::kTeardown};
     }

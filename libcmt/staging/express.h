@@ -23,11 +23,9 @@ class Express : Immovable {
   Outcome Deliver(std::span<std::byte> destination, unsigned context_flags, const Gate& gate);
 
   // How much longer it took than a fast link does in an idle stream.
-  Duration Delay() const { return std::max(waited_ - kPromptTime, Duration::zero()); }
+  Duration Delay() const { return std::max(waited_ - PromptTime(link_.sent()), Duration::zero()); }
 
  private:
-  static constexpr Duration kPromptTime = 25us;
-
   Lease lease_;
   Link link_;
   Duration waited_{};

@@ -24,7 +24,7 @@ void Link::Send(size_t bytes) {
   for (size_t done = 0; done < chunk.size() && !failure_;) {
     const Range slice = course_.device.Slice(course_.order.Place(sent_),
                                              course_.order.Unbroken(sent_, chunk.size() - done));
-    if (EnqueueTransfer(driver_, course_.direction, slice, &chunk[done], course_.stream) !=
+    if (EnqueueTransfer(course_.driver, course_.direction, slice, &chunk[done], course_.stream) !=
         CUDA_SUCCESS) {
       failure_ = Reason::kError;
     }
@@ -38,7 +38,7 @@ void Link::Send(size_t bytes) {
 bool Link::Poll() {
   const size_t before = oldest_;
   while (oldest_ < next_ && !failure_) {
-    const CUresult result = driver_.cuEventQuery(lease_.Event(oldest_));
+    const CUresult result = course_.driver.cuEventQuery(lease_.Event(oldest_));
     if (result == CUDA_ERROR_NOT_READY) break;
     if (result == CUDA_SUCCESS) {
       arrived_ = ends_[oldest_++ % ends_.size()];
@@ -54,7 +54,7 @@ bool Link::Poll() {
 CUevent Link::NextEvent() {
   if (failure_) return nullptr;
   // The gate keeps a capture from beginning here, but another stream's can still pull this one in.
-  if (const auto capturing = IsCapturing(driver_, course_.stream); capturing != false) {
+  if (const auto capturing = IsCapturing(course_.driver, course_.stream); capturing != false) {
     failure_ = capturing ? Reason::kCapture : Reason::kError;
     return nullptr;
   }
@@ -65,14 +65,14 @@ CUevent Link::NextEvent() {
 }
 
 void Link::Record(CUevent event) {
-  const auto record = [&] { return driver_.cuEventRecord(event, course_.stream); };
+  const auto record = [&] { return course_.driver.cuEventRecord(event, course_.stream); };
   if (record() == CUDA_SUCCESS || record() == CUDA_SUCCESS) {  // NOLINT(misc-redundant-expression)
     ends_[next_++ % ends_.size()] = sent_;
     return;
   }
   // Nothing will say when the slots are free, so we must wait here or give them up.
   failure_ = Reason::kError;
-  if (OnTheirWay() > 0 && driver_.cuStreamSynchronize(course_.stream) != CUDA_SUCCESS) {
+  if (OnTheirWay() > 0 && course_.driver.cuStreamSynchronize(course_.stream) != CUDA_SUCCESS) {
     lease_.Forfeit();
   }
   sent_ = arrived_;  // Whatever became of the rest, it is no longer on its way.

@@ -3,11 +3,15 @@
 #include <array>
 #include <optional>
 
+#include "libcmt/base/clock.h"
 #include "libcmt/staging/lease.h"
 #include "libcmt/staging/weave.h"
 #include "libcmt/telemetry/trace.h"
 
 namespace cmt {
+
+// Longer than a fast link takes over a download of one small chunk, in an idle stream.
+constexpr Duration PromptTime(size_t bytes) { return bytes <= kMiB / 2 ? 25us : 40us; }
 
 // Where a copy's chunks go, or come from.
 struct Course {
@@ -50,7 +54,6 @@ class Link : Immovable {
   void Record(CUevent event);
 
   const Course course_;
-  const Driver& driver_ = course_.driver;
   Lease& lease_;
   size_t sent_ = 0;
   size_t arrived_ = 0;

@@ -9,9 +9,6 @@ namespace {
 // Longer than a worker takes over a piece of resident memory.
 constexpr Duration kStall = 200us;
 
-// Longer than a fast link takes over a tiny download, in an idle stream.
-Duration PromptTime(size_t bytes) { return bytes <= kMiB / 2 ? 25us : 40us; }
-
 constexpr int kFewestSlots = Pool::kFewestSlots;
 static_assert(kFewestSlots * kSlotBytes >= kAsyncWindow, "a small async upload must never wait");
 
