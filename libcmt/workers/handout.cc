@@ -1,32 +1,33 @@
 #include "libcmt/workers/handout.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace cmt {
 
 bool Handout::Open(Task& task, size_t pieces) {
   if (open_.exchange(true, std::memory_order_acquire)) return false;
   task_ = &task;
+  ++job_;
   pieces_ = pieces;
   released_ = seen_finished_ = 0;
   return true;
 }
 
 bool Handout::ReleaseUpTo(size_t pieces) {
-  const size_t before = released_;
-  for (; released_ < std::min(pieces, pieces_); ++released_) {
-    Tray& tray = TrayOf(released_);
-    tray.piece = released_;
-    tray.finished.store(false, std::memory_order_relaxed);
-    tray.task.store(task_, std::memory_order_release);  // Pairs with Claim().
-  }
-  return released_ > before;
+  pieces = std::min(pieces, pieces_);
+  if (pieces <= released_) return false;
+  released_ = pieces;
+  if (pieces_ == 1) return true;  // The workers' line stays with them.
+  offered_task_.store(task_, std::memory_order_relaxed);
+  offer_.store({job_, std::min(pieces, pieces_ - 1)}, std::memory_order_release);
+  return true;
 }
 
 size_t Handout::Finished() {
   // Acquire: the owner must see the bytes of a piece that it counts.
   while (seen_finished_ < released_ &&
-         TrayOf(seen_finished_).finished.load(std::memory_order_acquire)) {
+         stamps_[seen_finished_].finished.load(std::memory_order_acquire) == job_) {
     ++seen_finished_;
   }
   return seen_finished_;
@@ -34,37 +35,43 @@ size_t Handout::Finished() {
 
 bool Handout::RunOne() {
   for (size_t piece = released_; piece-- > seen_finished_;) {
-    if (TrayOf(piece).Run()) return true;
+    if (Run(task_, job_, piece)) return true;
   }
   return false;
 }
 
-bool Handout::RunOwn(int worker) {
-  int tray = worker;
-  while (tray < kMaxThreads && trays_[tray].Run()) ++tray;
-  return tray > worker;
-}
-
 void Handout::Withdraw() {
   for (size_t piece = seen_finished_; piece < released_; ++piece) {
-    Tray& tray = TrayOf(piece);
-    if (tray.Claim() != nullptr) tray.finished.store(true, std::memory_order_relaxed);
+    if (Claim(job_, piece)) stamps_[piece].finished.store(job_, std::memory_order_relaxed);
   }
 }
 
-// A worker that sleeps between the two steps gets nothing, or a true piece of a later job.
-Task* Handout::Tray::Claim() {
-  const Task* const seen = task.load(std::memory_order_relaxed);
-  if (seen == nullptr) return nullptr;
-  __builtin_prefetch(seen);  // It comes during the exchange.
-  return task.exchange(nullptr, std::memory_order_acquire);
+bool Handout::RunOwn(int worker) {
+  const Offer offer = offer_.load(std::memory_order_acquire);  // Pairs with ReleaseUpTo().
+  // If this is a later job's, the claim fails.
+  Task* const task = offered_task_.load(std::memory_order_relaxed);
+  size_t piece = worker;
+  while (piece < offer.pieces && Run(task, offer.job, piece)) ++piece;
+  return std::cmp_greater(piece, worker);
 }
 
-bool Handout::Tray::Run() {
-  Task* const claimed = Claim();
-  if (claimed == nullptr) return false;
-  claimed->RunPiece(piece);
-  finished.store(true, std::memory_order_release);  // After this, the task may be gone.
+bool Handout::HasPieceFor(int worker) const {
+  const Offer offer = offer_.load();
+  return worker < offer.pieces && stamps_[worker].claimed.load() < offer.job;
+}
+
+bool Handout::Claim(uint64_t job, size_t piece) {
+  std::atomic<uint64_t>& claimed = stamps_[piece].claimed;
+  uint64_t last = claimed.load(std::memory_order_relaxed);
+  if (last >= job) return false;
+  __builtin_prefetch(offered_task_.load(std::memory_order_relaxed));  // It comes meanwhile.
+  return claimed.compare_exchange_strong(last, job, std::memory_order_relaxed);
+}
+
+bool Handout::Run(Task* task, uint64_t job, size_t piece) {
+  if (!Claim(job, piece)) return false;
+  task->RunPiece(piece);
+  stamps_[piece].finished.store(job, std::memory_order_release);  // Then the task may be gone.
   return true;
 }
 

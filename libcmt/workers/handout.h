@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 
 #include "libcmt/base/plan.h"
 #include "libcmt/workers/task.h"
@@ -11,9 +12,10 @@ namespace cmt {
 
 // Stands in for a Posting, for one job at a time that has a piece for each thread and no more.
 //
-// Each worker finds its piece in a cache line of its own, which is quicker than lines that all of
-// them watch and fight over. The owner runs the last piece, and then any other that is still lying
-// there, so it depends on no worker coming, and needs no fence before it wakes them.
+// The owner writes one cache line, which all workers watch: each further line would take it 0.14 µs
+// to win from its reader. Each worker claims its piece in a line of its own, so they fight over
+// nothing. The owner runs the last piece, and then any other that is still unclaimed, so it depends
+// on no worker coming, and needs no fence before it wakes them.
 class Handout {
  public:
   // For the owner, as in a Posting.
@@ -28,27 +30,37 @@ class Handout {
   // For worker number `worker`. After its own piece, it runs the next for as long as their workers
   // have not come.
   bool RunOwn(int worker);
-  bool HasPieceFor(int worker) const { return trays_[worker].task.load() != nullptr; }
+  bool HasPieceFor(int worker) const;
 
  private:
-  struct alignas(kLinePair) Tray {
-    Task* Claim();
-    bool Run();
-
-    std::atomic<Task*> task = nullptr;  // Set while the piece is to be had.
-    std::atomic<bool> finished = false;
-    size_t piece = 0;
+  // Jobs are numbered from 1. So a worker that has slept through the end of one can claim nothing:
+  // by then, each of its pieces bears that number or a later one.
+  struct Offer {
+    uint64_t job : 56;
+    uint64_t pieces : 8;  // Those that are released, but never the last.
   };
 
-  // No worker watches the last tray.
-  Tray& TrayOf(size_t piece) { return piece + 1 == pieces_ ? trays_.back() : trays_[piece]; }
+  // The last jobs in which the piece of this number was claimed, and finished.
+  struct alignas(kLinePair) Stamps {
+    std::atomic<uint64_t> claimed = 0;
+    std::atomic<uint64_t> finished = 0;
+  };
+
+  bool Claim(uint64_t job, size_t piece);
+  bool Run(Task* task, uint64_t job, size_t piece);
 
   std::atomic<bool> open_ = false;
   Task* task_ = nullptr;
+  uint64_t job_ = 0;
   size_t pieces_ = 0;
   size_t released_ = 0;
   size_t seen_finished_ = 0;
-  std::array<Tray, kMaxThreads> trays_;
+
+  alignas(kLinePair) std::atomic<Offer> offer_{};
+  std::atomic<Task*> offered_task_ = nullptr;
+  static_assert(std::atomic<Offer>::is_always_lock_free);
+
+  std::array<Stamps, kMaxThreads> stamps_;
 };
 
 }  // namespace cmt

@@ -2,7 +2,7 @@
  *
  * Owners take turns at the handout, release their pieces in any steps, and may end a job early.
  * Workers may stop for ever between two pieces, as if asleep. Each step is one atomic operation of
- * the code. Variables are zeroed once they are dead, which makes the search 30 times smaller.
+ * the code. Variables are zeroed once they are dead, which makes the search much smaller.
  *
  * Checked: a piece runs at most once, only when released, for the job that it belongs to, and never
  * after that job has ended; a piece that counts as finished has run; a job can end with no worker.
@@ -10,114 +10,127 @@
  */
 
 #define OWNERS 2
+#ifdef FAULT_SHARE_THE_HANDOUT
+#define WORKERS 1 /* With two, the search takes long to reach it. */
+#else
 #define WORKERS 2
-#define TRAYS (WORKERS + 1)
+#endif
+#define PIECES (WORKERS + 1)
 
 #define BIT(index) (1 << (index))
-#define TRAY_OF(piece) ((piece) + 1 == pieces -> TRAYS - 1 : (piece))
 
-typedef Tray {
-  byte task; /* An owner's number plus one, or 0. */
-  bit finished;
-  byte piece
-}
-
-Tray trays[TRAYS];
 bit in_use;
+byte jobs;
+byte offered_job, offered_pieces; /* One word. */
+byte offered_task;                /* An owner's number. */
+byte claimed[PIECES], finished[PIECES];
 
 /* Only the checks use these. */
 byte runnable[OWNERS], ran[OWNERS];
 
-/* Leaves the task in `claimed`. */
-inline Claim() {
-  claimed = trays[at].task;
-  if
-  :: claimed != 0 ->
-#ifdef FAULT_CLAIM_IN_TWO_STEPS
-     trays[at].task = 0
+#ifdef FAULT_CLAIM_FOR_AN_OLD_JOB
+#define IS_FREE(stamp) ((stamp) != job)
 #else
-     d_step { claimed = trays[at].task; trays[at].task = 0 }
+#define IS_FREE(stamp) ((stamp) < job)
 #endif
+
+/* Leaves the answer in `won`. */
+inline Claim() {
+  last = claimed[piece];
+#ifdef FAULT_CLAIM_IN_TWO_STEPS
+  d_step { won = IS_FREE(last); last = 0; if :: won -> claimed[piece] = job :: else fi }
+#else
+  d_step {
+    won = IS_FREE(last) && claimed[piece] == last;
+    last = 0;
+    if :: won -> claimed[piece] = job :: else fi
+  }
+#endif
+}
+
+inline Run(task) {
+  Claim();
+  if
+  :: won ->
+     d_step {
+       assert(runnable[task] & ~ran[task] & BIT(piece));
+       ran[task] = ran[task] | BIT(piece)
+     }
+     finished[piece] = job
   :: else
   fi
 }
 
-inline Run() {
-  Claim();
-  if
-  :: claimed != 0 ->
-     d_step {
-       assert(runnable[claimed - 1] & ~ran[claimed - 1] & BIT(trays[at].piece));
-       ran[claimed - 1] = ran[claimed - 1] | BIT(trays[at].piece)
-     }
-     trays[at].finished = true
-  :: else
-  fi
+inline Offer() {
+  d_step { offered_job = job; offered_pieces = (released < pieces -> released : pieces - 1) }
 }
 
 active [OWNERS] proctype Owner() {
-  byte pieces, released, seen, at, claimed, piece;
+  byte job, pieces, released, seen, piece, last;
+  bit won;
 #ifndef FAULT_SHARE_THE_HANDOUT
   atomic { !in_use -> in_use = true } /* In the code, the loser goes to the board. */
 #endif
-  select(pieces : 1 .. TRAYS);
+  atomic { jobs++; job = jobs; select(pieces : 1 .. PIECES) }
   do
   :: released < pieces ->
-     d_step {
-       at = TRAY_OF(released);
-       trays[at].piece = released;
-       runnable[_pid] = runnable[_pid] | BIT(released)
+     atomic {
+       select(piece : released + 1 .. pieces);
+       released = piece; piece = 0; runnable[_pid] = BIT(released) - 1
      }
-#ifdef FAULT_OFFER_BEFORE_CLEARING
-     trays[at].task = _pid + 1;
-     trays[at].finished = false;
+     if
+#ifdef FAULT_OFFER_BEFORE_THE_TASK
+     :: pieces > 1 -> Offer(); offered_task = _pid
 #else
-     trays[at].finished = false;
-     trays[at].task = _pid + 1;
+     :: pieces > 1 -> offered_task = _pid; Offer()
 #endif
-     d_step { released++; at = 0 }
-  :: seen < released && trays[TRAY_OF(seen)].finished ->
+     :: else
+     fi
+  :: seen < released && finished[seen] == job ->
      d_step { assert(ran[_pid] & BIT(seen)); seen++ }
   :: seen < released ->
-     atomic { select(piece : seen .. released - 1); at = TRAY_OF(piece); piece = 0 }
-     Run(); atomic { at = 0; claimed = 0 }
+     atomic { select(piece : seen .. released - 1) }
+     Run(_pid); d_step { piece = 0; won = false }
   :: break
   od;
 
 #ifndef FAULT_END_WITHOUT_WITHDRAWING
   for (piece : seen .. released - 1) {
-    at = TRAY_OF(piece);
     Claim();
     if
-    :: claimed != 0 -> trays[at].finished = true
+    :: won -> finished[piece] = job
     :: else
     fi
   }
 #endif
 #ifndef FAULT_END_WITHOUT_WAITING
   do
-  :: seen < released && trays[TRAY_OF(seen)].finished -> seen++
+  :: seen < released && finished[seen] == job -> seen++
   :: seen == released -> break
   od;
 #endif
   atomic {
     runnable[_pid] = 0; ran[_pid] = 0;
-    pieces = 0; released = 0; seen = 0; at = 0; claimed = 0; piece = 0
+    job = 0; pieces = 0; released = 0; seen = 0; piece = 0; won = false
   }
   in_use = false
 }
 
 active [WORKERS] proctype Worker() {
-  byte at, claimed;
+  byte job, pieces, task, piece, last;
+  bit won;
 end:
   do
-  :: trays[_pid - OWNERS].task != 0 ->
-     at = _pid - OWNERS;
+  :: d_step {
+       _pid - OWNERS < offered_pieces -> job = offered_job; pieces = offered_pieces;
+       piece = _pid - OWNERS
+     }
+     task = offered_task;
      do
-     :: Run();
+     :: Run(task);
         if
-        :: claimed != 0 && at + 1 < TRAYS -> at++
-        :: else -> d_step { at = 0; claimed = 0 }; break
+        :: won && piece + 1 < pieces -> piece++
+        :: else -> d_step { job = 0; pieces = 0; task = 0; piece = 0; won = false }; break
         fi
      od
   :: break
