@@ -62,11 +62,13 @@ bool Demotes(Loop loop, Direction direction) {
   return (loop == Loop::kAvx512Demoting || fills_mixed) && CpuSupports(loop);
 }
 
-Loop BestLoop(Stores stores) {
+Loop WidestLoop(Stores stores) {
   constexpr std::array kWidest = {Loop::kAvx512Cached, Loop::kAvx512Streaming,
                                   Loop::kAvx512Demoting, Loop::kAvx512Mixed};
-  return Nearest(kWidest[static_cast<size_t>(stores)]);
+  return kWidest[static_cast<size_t>(stores)];
 }
+
+Loop BestLoop(Stores stores) { return Nearest(WidestLoop(stores)); }
 
 CopyFunction FunctionOf(Loop loop, Direction direction) {
   const Kernel& kernel = kKernels[static_cast<size_t>(Nearest(loop))];

@@ -76,7 +76,7 @@ Plan Varied(Plan plan, Way way, const Facts& facts) {
     plan.piece = std::min(plan.piece, kLargestWovenPiece);
     plan.loop = BestLoop(Stores::kCached);
   } else if (way != Way::kTable) {
-    plan.loop = BestLoop(StoresOf(way));
+    plan = WithStores(plan, StoresOf(way), facts.direction, facts.pages);
   }
   return plan;
 }
@@ -122,7 +122,7 @@ Decision Decide(const Request& request, const Facts& facts, const Table& table,
 
   Plan plan = *rule->plan;
   const bool short_rows = HasShortRows(request, facts);
-  if (short_rows) plan.loop = BestLoop(Stores::kCached);
+  if (short_rows) plan = WithStores(plan, Stores::kCached, facts.direction, facts.pages);
   if (estimates == nullptr) return {plan};
 
   // With no workers, staging gains little or nothing, except at taking faults.

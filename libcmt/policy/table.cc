@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <array>
-
-#include "libcmt/kernels/loops.h"
+#include <utility>
 
 namespace cmt {
 namespace {
@@ -40,8 +39,9 @@ constexpr auto kDefaults = std::to_array<Default>({
     {kUpload,   kResident,  0,          16,     2,    1 * kMiB, 4 * kKiB,   kStreaming},
     {kUpload,   kUntouched, 32 * kMiB,  4,      32,   4 * kMiB, 2 * kMiB,   kStreaming},
     {kUpload,   kUntouched, 0,          4,      16,   4 * kMiB, 256 * kKiB, kStreaming},
-    {kDownload, kResident,  128 * kMiB, 10,     32,   8 * kMiB, 128 * kKiB, kStreaming},
-    {kDownload, kResident,  32 * kMiB,  10,     32,   4 * kMiB, 64 * kKiB,  kStreaming},
+    {kDownload, kResident,  128 * kMiB, 16,     12,   4 * kMiB, 32 * kKiB,  kDemoting},
+    {kDownload, kResident,  32 * kMiB,  16,     12,   4 * kMiB, 32 * kKiB,  kDemoting},
+    {kDownload, kResident,  16 * kMiB,  16,     8,    2 * kMiB, 32 * kKiB,  kDemoting},
     {kDownload, kResident,  8 * kMiB,   12,     32,   4 * kMiB, 32 * kKiB,  kStreaming},
     {kDownload, kResident,  kOverMiB,   12,     8,    2 * kMiB, 16 * kKiB,  kStreaming},
     {kDownload, kResident,  512 * kKiB, 16,     2,    1 * kMiB, 64 * kKiB,  kMovsb},
@@ -57,10 +57,22 @@ constexpr auto kDefaults = std::to_array<Default>({
 });
 // clang-format on
 
+// Unless it demotes, a large download needs a ring that its threads' own caches cannot hold.
+constexpr int kThreadsWithoutDemoting = 10;
+constexpr int kSlotsWithoutDemoting = 32;
+
 // Demoting pays only if there are threads enough to feed the link all the same.
-Stores Affordable(Stores stores, int threads) {
-  if (stores == kDemoting && threads < 14) stores = kMixed;
+Stores Affordable(Stores stores, Direction direction, int threads) {
+  if (stores == kDemoting && threads < 14) stores = direction == kUpload ? kMixed : kStreaming;
   return stores == kMixed && threads < 10 ? kStreaming : stores;
+}
+
+Plan PlanOf(const Default& row, int threads) {
+  Plan plan = {row.threads, row.slots, row.chunk, row.piece, Loop::kRepMovsb};
+  if (!row.stores) return plan;
+  plan.loop = WidestLoop(*row.stores);
+  return WithStores(plan, Affordable(*row.stores, row.direction, threads), row.direction,
+                    row.pages);
 }
 
 // A download of 512 KiB or more comes in one chunk only with a thread for each piece. In several,
@@ -84,14 +96,24 @@ const Rule* FindRule(const Table& table, Direction direction, Pages pages, size_
   return rule == table.end() ? nullptr : &*rule;
 }
 
+Plan WithStores(Plan plan, Stores stores, Direction direction, Pages pages) {
+  const bool demoted = std::exchange(plan.loop, BestLoop(stores)) == Loop::kAvx512Demoting;
+  if (direction == kDownload && pages == kResident && demoted && !Demotes(plan.loop, direction)) {
+    plan.threads = std::min(plan.threads, kThreadsWithoutDemoting);
+    plan.slots = std::max(plan.slots, kSlotsWithoutDemoting);
+    plan.chunk *= 2;
+    plan.piece = std::min(2 * plan.piece, kMaxPiece);
+  }
+  return plan;
+}
+
 Table DefaultTable(int threads) {
   Table table;
   for (const Default& row : kDefaults) {
-    const Loop loop = row.stores ? BestLoop(Affordable(*row.stores, threads)) : Loop::kRepMovsb;
     Rule rule = {.direction = row.direction,
                  .pages = row.pages,
                  .min_bytes = row.min_bytes,
-                 .plan = Plan{row.threads, row.slots, row.chunk, row.piece, loop}};
+                 .plan = PlanOf(row, threads)};
     if (IsTooWide(row, threads)) rule.plan = table.back().plan;
     if (!table.empty() && table.back().min_bytes > 0) rule.end_bytes = table.back().min_bytes;
     table.push_back(rule);

@@ -6,6 +6,7 @@
 
 #include "libcmt/base/plan.h"
 #include "libcmt/base/request.h"
+#include "libcmt/kernels/loops.h"
 
 namespace cmt {
 
@@ -34,6 +35,9 @@ inline constexpr size_t kSmallestStaged = 25 * kKiB;
 constexpr size_t SmallestAlone(Direction direction) {
   return direction == Direction::kUpload ? kMiB : 2 * kMiB;
 }
+
+// `plan` with this CPU's loop for `stores`, and with a ring that suits it.
+Plan WithStores(Plan plan, Stores stores, Direction direction, Pages pages);
 
 // The built-in rules for this CPU, with so many threads to be had. They cover every copy.
 Table DefaultTable(int threads = kMaxThreads);
