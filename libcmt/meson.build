@@ -58,6 +58,7 @@ engine_library = static_library(
   'telemetry/trace.cc',
   'telemetry/trace_file.cc',
   'workers/board.cc',
+  'workers/forecast.cc',
   'workers/handout.cc',
   'workers/parking.cc',
   'workers/workers.cc',

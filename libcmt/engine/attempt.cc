@@ -69,6 +69,16 @@ void Attempt::WhileWorkersWake(const Step& step) {
   parts_.threads_to_wake = in_time && !outcome_.failure ? plan_.threads : 1;
 }
 
+// In a run, the workers are awake, and can fetch a tiny upload's source during the rest of the
+// survey. The last such upload tells how it will be divided.
+template <typename Step>
+void Attempt::WhileWorkersPrefetch(const Step& step) {
+  Forecast& forecast = parts_.workers.forecast();
+  PrefetchPart(forecast.Announce(request_.source.range.base, request_.Bytes()));
+  step();
+  if (!outcome_.failure) forecast.NotePiece(plan_.piece);
+}
+
 void Attempt::StageMemory(const Table* table) {
   survey_.facts.in_a_run = shortcut().InARun();
   if (table == nullptr) outcome_.failure = shortcut().ReasonToForward(request_);
@@ -76,9 +86,12 @@ void Attempt::StageMemory(const Table* table) {
   Guarded([&] {
     const auto stage = [&] { InsideGate([&] { DecideAndRun(table); }); };
     if (!Allows(survey_.LookAtHost())) return;
-    if (facts().direction == Direction::kUpload && !facts().in_a_run &&
-        request_.Bytes() >= SmallestAlone(Direction::kUpload)) {
+    const bool upload = facts().direction == Direction::kUpload;
+    if (upload && !facts().in_a_run && request_.Bytes() >= SmallestAlone(Direction::kUpload)) {
       WhileWorkersWake(stage);
+    } else if (upload && request_.Bytes() < kSmallestChunk &&
+               request_.source.range.IsContiguous()) {
+      WhileWorkersPrefetch(stage);
     } else {
       stage();
     }

@@ -44,6 +44,8 @@ class Attempt : Immovable {
   void InsideGate(const Step& step);
   template <typename Step>
   void WhileWorkersWake(const Step& step);
+  template <typename Step>
+  void WhileWorkersPrefetch(const Step& step);
   bool Allows(bool survey_step);
   void DecideAndRun(const Table* table);
   void RunExpress();

@@ -82,9 +82,13 @@ void Workers::Work(int index) {
 
 void Workers::WorkUntilIdle(int index) {
   int job = index;
+  Forecast::Word heard = forecast_.Latest();
   Time worked = Now();
   Time yielded = worked;
   for (Time now = worked; now - worked < kSpin;) {
+    if (const Forecast::Word latest = forecast_.Latest(); std::exchange(heard, latest) != latest) {
+      PrefetchPart(latest.PartFor(index));
+    }
     const bool busy =
         handout_.RunOwn(index) || ((Wanted() & Bit(index)) != 0 && board_.RunOne(job));
     now = Now();

@@ -11,6 +11,7 @@
 #include "libcmt/base/plan.h"
 #include "libcmt/host/cpu_set.h"
 #include "libcmt/workers/board.h"
+#include "libcmt/workers/forecast.h"
 #include "libcmt/workers/handout.h"
 #include "libcmt/workers/parking.h"
 
@@ -34,6 +35,9 @@ class Workers : Immovable {
 
   // For a job that is likely to come within kSpin. `threads` includes the owner.
   void WakeAhead(int threads) { parking_.Wake(static_cast<uint32_t>(FirstBits(threads - 1))); }
+
+  // For those that are awake.
+  Forecast& forecast() { return forecast_; }
 
   // Moves the workers to those of their CPUs that are in `cpus`, or with null, frees them again.
   // It is a hint, which the last caller decides. `cpus` must outlive the workers.
@@ -72,6 +76,7 @@ class Workers : Immovable {
   Parking parking_;
   Board board_;
   Handout handout_;
+  Forecast forecast_;
 };
 
 // A task being run by the calling thread and the workers. Only that thread may use the job.

@@ -3,6 +3,7 @@ executable(
   'base.cc',
   'engine.cc',
   'estimates.cc',
+  'forecast.cc',
   'handout.cc',
   'host.cc',
   'pipeline.cc',

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "libcmt/base/range.h"
+#include "libcmt/base/units.h"
+
+namespace cmt {
+
+// Names the memory that the next handout is likely to read, so that each thread can prefetch its
+// piece meanwhile. Anyone may overwrite it at any time: a wrong forecast only wastes the
+// prefetches.
+class Forecast {
+ public:
+  // All of a forecast, in one word.
+  struct Word {
+    uint64_t first_line : 51;
+    uint64_t log_piece : 5;
+    uint64_t workers : 8;  // Those that get a piece.
+
+    // As much of that worker's piece as it can fetch in time.
+    Range PartFor(int worker) const;
+
+    bool operator==(const Word&) const = default;
+  };
+
+  // Later forecasts assume pieces of this size, a power of two.
+  void NotePiece(size_t piece) { piece_.store(piece, std::memory_order_relaxed); }
+
+  // Returns the part for the caller, who has other work and gets the last piece.
+  Range Announce(uintptr_t source, size_t bytes);
+
+  Word Latest() const { return word_.load(std::memory_order_relaxed); }
+
+ private:
+  std::atomic<size_t> piece_ = kMiB;
+  alignas(kLinePair) std::atomic<Word> word_{};
+  static_assert(std::atomic<Word>::is_always_lock_free);
+};
+
+// Into the calling thread's cache. It takes no fault, and does not mind a bad address.
+void PrefetchPart(const Range& part);
+
+}  // namespace cmt

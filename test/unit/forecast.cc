@@ -1,0 +1,52 @@
+// What the threads are told to prefetch ahead of a tiny upload.
+
+#include <vector>
+
+#include "libcmt/engine/attempt.h"
+#include "test/unit/simulated.h"
+
+namespace cmt {
+namespace {
+
+using Part = std::pair<uintptr_t, size_t>;
+Part PartOf(const Range& range) { return {range.base, range.Bytes()}; }
+
+TEST_CASE("A forecast divides its bytes as a handout does", "[forecast]") {
+  const uintptr_t source = uintptr_t{1} << GENERATE(30, 56);
+  CAPTURE(source);
+  Forecast forecast;
+  forecast.NotePiece(4 * kKiB);
+  CHECK(PartOf(forecast.Announce(source, 24 * kKiB + 100)) == Part{source + 24 * kKiB, 100});
+  CHECK(PartOf(forecast.Latest().PartFor(0)) == Part{source, 4 * kKiB});
+  CHECK(PartOf(forecast.Latest().PartFor(5)) == Part{source + 20 * kKiB, 4 * kKiB});
+  CHECK(forecast.Latest().PartFor(6).Bytes() == 0);
+
+  CHECK(PartOf(forecast.Announce(source, 24 * kKiB)) == Part{source + 20 * kKiB, kKiB});
+  CHECK(forecast.Latest().PartFor(5).Bytes() == 0);
+
+  forecast.NotePiece(128 * kKiB);
+  forecast.Announce(source, 255 * kKiB);
+  CHECK(PartOf(forecast.Latest().PartFor(0)) == Part{source, 16 * kKiB});
+}
+
+TEST_CASE_METHOD(Simulated, "A tiny upload is forecast in the pieces of the last", "[forecast]") {
+  Parts parts = {driver, {machine.With()}, {.adapt = false}, counters};
+  const std::vector<char> host(kMiB);
+  const auto source = RoundUp(reinterpret_cast<uintptr_t>(host.data()), kPage);
+  CUdeviceptr device = 0;
+  REQUIRE(cuMemAlloc(&device, host.size()) == CUDA_SUCCESS);
+  const auto second_part_for = [&](size_t bytes) {
+    const Request request = {{Side::kDevice, {device, bytes}}, {Side::kHost, {source, bytes}}};
+    Attempt attempt(parts, request, nullptr);
+    attempt.StageMemory(nullptr);
+    REQUIRE(!attempt.outcome().failure);
+    return PartOf(parts.workers.forecast().Latest().PartFor(1));
+  };
+  CHECK(second_part_for(32 * kKiB).second == 0);
+  CHECK(second_part_for(512 * kKiB).second == 0);
+  CHECK(second_part_for(64 * kKiB) == Part{source + 4 * kKiB, 4 * kKiB});
+  CHECK(second_part_for(64 * kKiB) == Part{source + 8 * kKiB, 8 * kKiB});
+}
+
+}  // namespace
+}  // namespace cmt
