@@ -62,13 +62,11 @@ bool Demotes(Loop loop, Direction direction) {
   return (loop == Loop::kAvx512Demoting || fills_mixed) && CpuSupports(loop);
 }
 
-Loop WidestLoop(Stores stores) {
+Loop BestLoop(Stores stores) {
   constexpr std::array kWidest = {Loop::kAvx512Cached, Loop::kAvx512Streaming,
                                   Loop::kAvx512Demoting, Loop::kAvx512Mixed};
-  return kWidest[static_cast<size_t>(stores)];
+  return Nearest(kWidest[static_cast<size_t>(stores)]);
 }
-
-Loop BestLoop(Stores stores) { return Nearest(WidestLoop(stores)); }
 
 CopyFunction FunctionOf(Loop loop, Direction direction) {
   const Kernel& kernel = kKernels[static_cast<size_t>(Nearest(loop))];

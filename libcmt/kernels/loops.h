@@ -25,8 +25,7 @@ bool CpuSupports(Loop loop);
 // download reads them all, and demotes only half.
 bool Demotes(Loop loop, Direction direction);
 
-// The widest loop of that kind: on any CPU, and on this one. Where it cannot demote, it streams.
-Loop WidestLoop(Stores stores);
+// The widest loop of that kind on this CPU. Where it cannot demote, a streaming one.
 Loop BestLoop(Stores stores);
 
 // Where the CPU lacks `loop`, the nearest one that it has.

@@ -68,15 +68,28 @@ Ways OpenWays(const Request& request, const Facts& facts, Loop tables) {
   return ways;
 }
 
+// A copy among others keeps its ring, since it must share the cache with theirs.
+Plan WithStores(const Plan& plan, Stores stores, const Request& request, const Facts& facts) {
+  const Loop loop = BestLoop(stores);
+  Plan other = plan;
+  if (facts.alone && Demotes(plan.loop, facts.direction) && !Demotes(loop, facts.direction)) {
+    other = PlanWithoutDemoting(facts.direction, facts.pages, request.Bytes()).value_or(plan);
+  }
+  other.loop = loop;
+  other.placement = plan.placement;
+  other.paced = plan.paced;
+  return other;
+}
+
 // The table's plan, done in a way that stages.
-Plan Varied(Plan plan, Way way, const Facts& facts) {
+Plan Varied(Plan plan, Way way, const Request& request, const Facts& facts) {
   if (way == Way::kWoven) {
     plan.woven = true;
     plan.threads = std::min(plan.threads, facts.threads);  // It decides how faults are taken.
     plan.piece = std::min(plan.piece, kLargestWovenPiece);
     plan.loop = BestLoop(Stores::kCached);
   } else if (way != Way::kTable) {
-    plan = WithStores(plan, StoresOf(way), facts.direction, facts.pages);
+    plan = WithStores(plan, StoresOf(way), request, facts);
   }
   return plan;
 }
@@ -122,7 +135,7 @@ Decision Decide(const Request& request, const Facts& facts, const Table& table,
 
   Plan plan = *rule->plan;
   const bool short_rows = HasShortRows(request, facts);
-  if (short_rows) plan = WithStores(plan, Stores::kCached, facts.direction, facts.pages);
+  if (short_rows) plan = WithStores(plan, Stores::kCached, request, facts);
   if (estimates == nullptr) return {plan};
 
   // With no workers, staging gains little or nothing, except at taking faults.
@@ -149,7 +162,7 @@ Decision Decide(const Request& request, const Facts& facts, const Table& table,
   if (!as_planned && CountsOnPrefetching(request, facts, plan.loop)) {
     plan.piece = kPieceWithoutPrefetching;
   }
-  plan = Varied(plan, way, facts);
+  plan = Varied(plan, way, request, facts);
   if (!facts.alone && resident) ShareWithOthers(plan, facts.direction, request.Bytes());
   return {plan, timed};
 }

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <utility>
+
+#include "libcmt/kernels/loops.h"
 
 namespace cmt {
 namespace {
@@ -55,24 +56,26 @@ constexpr auto kDefaults = std::to_array<Default>({
     {kDownload, kUntouched, 224 * kKiB, 8,      4,    1 * kMiB, 32 * kKiB,  kCached},
     {kDownload, kUntouched, 0,          1,      4,    1 * kMiB, 32 * kKiB,  kMovsb},
 });
-// clang-format on
 
 // Unless it demotes, a large download needs a ring that its threads' own caches cannot hold.
-constexpr int kThreadsWithoutDemoting = 10;
-constexpr int kSlotsWithoutDemoting = 32;
+constexpr auto kWithoutDemoting = std::to_array<Default>({
+    {kDownload, kResident,  128 * kMiB, 10,     32,   8 * kMiB, 128 * kKiB, kStreaming},
+    {kDownload, kResident,  32 * kMiB,  10,     32,   4 * kMiB, 64 * kKiB,  kStreaming},
+    {kDownload, kResident,  16 * kMiB,  12,     32,   4 * kMiB, 32 * kKiB,  kStreaming},
+});
+// clang-format on
 
 // Demoting pays only if there are threads enough to feed the link all the same.
-Stores Affordable(Stores stores, Direction direction, int threads) {
-  if (stores == kDemoting && threads < 14) stores = direction == kUpload ? kMixed : kStreaming;
+Stores Affordable(Stores stores, int threads) {
+  if (stores == kDemoting && threads < 14) stores = kMixed;
   return stores == kMixed && threads < 10 ? kStreaming : stores;
 }
 
 Plan PlanOf(const Default& row, int threads) {
-  Plan plan = {row.threads, row.slots, row.chunk, row.piece, Loop::kRepMovsb};
-  if (!row.stores) return plan;
-  plan.loop = WidestLoop(*row.stores);
-  return WithStores(plan, Affordable(*row.stores, row.direction, threads), row.direction,
-                    row.pages);
+  const Loop loop = row.stores ? BestLoop(Affordable(*row.stores, threads)) : Loop::kRepMovsb;
+  const Plan plan = {row.threads, row.slots, row.chunk, row.piece, loop};
+  if (Demotes(loop, row.direction)) return plan;
+  return PlanWithoutDemoting(row.direction, row.pages, row.min_bytes).value_or(plan);
 }
 
 // A download of 512 KiB or more comes in one chunk only with a thread for each piece. In several,
@@ -96,15 +99,13 @@ const Rule* FindRule(const Table& table, Direction direction, Pages pages, size_
   return rule == table.end() ? nullptr : &*rule;
 }
 
-Plan WithStores(Plan plan, Stores stores, Direction direction, Pages pages) {
-  const bool demoted = std::exchange(plan.loop, BestLoop(stores)) == Loop::kAvx512Demoting;
-  if (direction == kDownload && pages == kResident && demoted && !Demotes(plan.loop, direction)) {
-    plan.threads = std::min(plan.threads, kThreadsWithoutDemoting);
-    plan.slots = std::max(plan.slots, kSlotsWithoutDemoting);
-    plan.chunk *= 2;
-    plan.piece = std::min(2 * plan.piece, kMaxPiece);
+std::optional<Plan> PlanWithoutDemoting(Direction direction, Pages pages, size_t bytes) {
+  for (const Default& row : kWithoutDemoting) {
+    if (row.direction == direction && row.pages == pages && row.min_bytes <= bytes) {
+      return Plan{row.threads, row.slots, row.chunk, row.piece, BestLoop(kStreaming)};
+    }
   }
-  return plan;
+  return std::nullopt;
 }
 
 Table DefaultTable(int threads) {

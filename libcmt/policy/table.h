@@ -6,7 +6,6 @@
 
 #include "libcmt/base/plan.h"
 #include "libcmt/base/request.h"
-#include "libcmt/kernels/loops.h"
 
 namespace cmt {
 
@@ -36,8 +35,8 @@ constexpr size_t SmallestAlone(Direction direction) {
   return direction == Direction::kUpload ? kMiB : 2 * kMiB;
 }
 
-// `plan` with this CPU's loop for `stores`, and with a ring that suits it.
-Plan WithStores(Plan plan, Stores stores, Direction direction, Pages pages);
+// The built-in plan for streaming, if such a copy then needs another ring than it does to demote.
+std::optional<Plan> PlanWithoutDemoting(Direction direction, Pages pages, size_t bytes);
 
 // The built-in rules for this CPU, with so many threads to be had. They cover every copy.
 Table DefaultTable(int threads = kMaxThreads);

@@ -164,32 +164,36 @@ TEST_CASE("A download of 1 MiB has a piece for each thread, or else small pieces
 
 TEST_CASE("A large download has a small ring only while it demotes", "[table]") {
   const size_t bytes = GENERATE(16, 64, 256) * kMiB;
-  const auto streams = [](const Plan& plan) {
-    return plan.loop == BestLoop(Stores::kStreaming) && plan.slots == 32 && plan.threads == 10;
-  };
+  Plan streaming = PlanWithoutDemoting(kDownload, Pages::kResident, bytes).value();
+  CHECK((streaming.loop == BestLoop(Stores::kStreaming) && streaming.slots == 32));
   const auto built_in = [&](int threads) {
     return FindRule(DefaultTable(threads), kDownload, Pages::kResident, bytes)->plan.value();
   };
-  CHECK(streams(built_in(13)));
-  if (CpuSupports(Loop::kAvx512Demoting)) {
-    CHECK((built_in(14).loop == Loop::kAvx512Demoting && built_in(14).slots <= 12));
-  } else {
-    CHECK(streams(built_in(14)));
+  CHECK(built_in(13) == streaming);
+  if (!CpuSupports(Loop::kAvx512Demoting)) {
+    CHECK(built_in(14) == streaming);
+    return;
   }
+  CHECK((built_in(14).loop == Loop::kAvx512Demoting && built_in(14).slots <= 12));
 
-  const Plan demoting = {16, 12, 4 * kMiB, 32 * kKiB, Loop::kAvx512Demoting};
-  const auto once_streaming_wins = [&](Direction direction, Pages pages) {
-    const auto estimates = std::make_unique<Estimates>();
-    const Facts facts = Favourable(direction, pages);
-    Estimate& estimate = estimates->For(UploadOf(bytes), facts);
-    for (int copy = 0; copy < 3; ++copy) estimate.Learn(Way::kTable, bytes, 2ms, 0);
-    for (int copy = 0; copy < 3; ++copy) estimate.Learn(Way::kStreaming, bytes, 1ms, 0);
-    const Table table = {{.direction = direction, .pages = pages, .plan = demoting}};
-    return std::get<Plan>(Decide(UploadOf(bytes), facts, table, estimates.get()).action);
+  const auto estimates = std::make_unique<Estimates>();
+  Facts facts = Favourable(kDownload);
+  const auto plan_after = [&](Way way, Duration time) {
+    const Request request = UploadOf(bytes);
+    for (int copy = 0; copy < 3; ++copy) estimates->For(request, facts).Learn(way, bytes, time, 0);
+    return std::get<Plan>(Decide(request, facts, DefaultTable(), estimates.get()).action);
   };
-  CHECK(streams(once_streaming_wins(kDownload, Pages::kResident)));
-  CHECK(once_streaming_wins(kDownload, Pages::kUntouched).threads == demoting.threads);
-  CHECK(once_streaming_wins(kUpload, Pages::kResident).slots == demoting.slots);
+  streaming.paced = true;
+  CHECK(plan_after(Way::kTable, 2ms).slots == built_in(14).slots);
+  CHECK(plan_after(Way::kStreaming, 1ms) == streaming);
+  facts.alone = false;
+  CHECK(plan_after(Way::kStreaming, 1ms).threads == built_in(14).threads);
+}
+
+TEST_CASE("Other copies have one ring for all loops", "[table]") {
+  CHECK(!PlanWithoutDemoting(kDownload, Pages::kResident, 16 * kMiB - 1));
+  CHECK(!PlanWithoutDemoting(kDownload, Pages::kUntouched, kGiB));
+  CHECK(!PlanWithoutDemoting(kUpload, Pages::kResident, kGiB));
 }
 
 TEST_CASE("For a large copy, a decision lasts only in a run, and for want of CPUs", "[estimates]") {

@@ -39,16 +39,27 @@ class BandSearch {
   // `neighbour` won the band above, and is often good here too.
   absl::StatusOr<Plan> Choose(const Plan* neighbour) {
     const Plan defaults = search_.space.Capped(band_.rule.plan.value_or(Plan()));
-    if (neighbour == nullptr) return Explore(defaults);
-    Plan guess = defaults;
-    guess.threads = std::min(neighbour->threads, defaults.threads);
-    guess.loop = neighbour->loop;
-    guess.placement = neighbour->placement;
-    if (search_.effort.estimates) return guess;
-    if (guess == defaults) return Explore(defaults);
-    CMT_ASSIGN_OR_RETURN(const RaceResult start,
-                         Race(testbed_, band_.probe, std::array{defaults, guess},
-                              {2, search_.effort.rounds, Until(kExploringEnds / 10)}));
+    std::vector<Plan> starts = {defaults};
+    const auto add = [&](const Plan& plan) {
+      if (std::ranges::count(starts, plan) == 0) starts.push_back(plan);
+    };
+    if (neighbour != nullptr) {
+      Plan guess = defaults;
+      guess.threads = std::min(neighbour->threads, defaults.threads);
+      guess.loop = neighbour->loop;
+      guess.placement = neighbour->placement;
+      if (search_.effort.estimates) return guess;
+      add(guess);
+    }
+    // A change of one dimension at a time would not get there.
+    const Probe& probe = band_.probe;
+    if (const auto plan = PlanWithoutDemoting(probe.direction, probe.pages, probe.bytes)) {
+      add(search_.space.Capped(*plan));
+    }
+    if (starts.size() == 1) return Explore(defaults);
+    CMT_ASSIGN_OR_RETURN(
+        const RaceResult start,
+        Race(testbed_, probe, starts, {2, search_.effort.rounds, Until(kExploringEnds / 10)}));
     return Explore(start.winner);
   }
 

@@ -44,6 +44,17 @@ TEST_CASE("the search finds the known best setting through noise") {
   CHECK(finding.seconds_by_threads.size() > 4);
 }
 
+TEST_CASE("the search of a large download also starts from the plan that does not demote") {
+  const Plan streaming = PlanWithoutDemoting(Direction::kDownload, Pages::kResident, kGiB).value();
+  ModelledMachine machine(GENERATE(1, 2, 3));
+  machine.plan_gbps = [&](const Probe&, const Plan& plan) { return plan == streaming ? 48 : 36; };
+  const std::vector<Band> bands =
+      BandsOf({{.direction = Direction::kDownload, .min_bytes = 128 * kMiB, .plan = kDefault}});
+  const Finding finding = RunSearch(machine, SearchOf(kFull, machine), bands).value().at(0);
+  REQUIRE(finding.rule);
+  CHECK(finding.rule->plan == streaming);
+}
+
 TEST_CASE("each search keeps its time over the whole table, and makes nothing slower") {
   ModelledMachine machine(GENERATE(1, 2, 3));
   machine.plan_gbps = [](const Probe& probe, const Plan& plan) {
