@@ -90,7 +90,7 @@ void Attempt::StageMemory(const Table* table) {
     if (upload && !facts().in_a_run && request_.Bytes() >= SmallestAlone(Direction::kUpload)) {
       WhileWorkersWake(stage);
     } else if (upload && request_.Bytes() < kSmallestChunk &&
-               request_.source.range.IsContiguous()) {
+               request_.source.range.IsContiguous() && parts_.gate.Copies() == 0) {
       WhileWorkersPrefetch(stage);
     } else {
       stage();

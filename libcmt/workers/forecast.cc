@@ -23,7 +23,8 @@ Range Forecast::Announce(uintptr_t source, size_t bytes) {
   const auto log_piece =
       static_cast<unsigned>(std::countr_zero(piece_.load(std::memory_order_relaxed)));
   const size_t workers = std::min<size_t>((bytes - 1) >> log_piece, kMaxThreads - 1);
-  word_.store({source / kCacheLine, log_piece, workers}, std::memory_order_relaxed);
+  word_.store({source / kCacheLine, log_piece, workers, Latest().serial + 1U},
+              std::memory_order_relaxed);
   const size_t own = workers << log_piece;
   return {source + own, std::min(bytes - own, kMostForCaller)};
 }

@@ -18,7 +18,8 @@ class Forecast {
   struct Word {
     uint64_t first_line : 51;
     uint64_t log_piece : 5;
-    uint64_t workers : 8;  // Those that get a piece.
+    uint64_t workers : 5;  // Those that get a piece.
+    uint64_t serial : 3;   // A buffer that is sent again is news too.
 
     // As much of that worker's piece as it can fetch in time.
     Range PartFor(int worker) const;
@@ -27,7 +28,9 @@ class Forecast {
   };
 
   // Later forecasts assume pieces of this size, a power of two.
-  void NotePiece(size_t piece) { piece_.store(piece, std::memory_order_relaxed); }
+  void NotePiece(size_t piece) {
+    if (piece_.load(std::memory_order_relaxed) != piece) piece_ = piece;
+  }
 
   // Returns the part for the caller, who has other work and gets the last piece.
   Range Announce(uintptr_t source, size_t bytes);

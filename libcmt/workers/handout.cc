@@ -48,7 +48,7 @@ void Handout::Withdraw() {
 
 bool Handout::RunOwn(int worker) {
   const Offer offer = offer_.load(std::memory_order_acquire);  // Pairs with ReleaseUpTo().
-  // If this is a later job's, the claim fails.
+  // If this is a later job's, the claim fails: that job began after each piece had been finished.
   Task* const task = offered_task_.load(std::memory_order_relaxed);
   size_t piece = worker;
   while (piece < offer.pieces && Run(task, offer.job, piece)) ++piece;

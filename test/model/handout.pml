@@ -1,7 +1,7 @@
 /* A piece for each thread: libcmt/workers/handout.cc.
  *
  * Owners take turns at the handout, release their pieces in any steps, and may end a job early.
- * Workers may stop for ever between two pieces, as if asleep. Each step is one atomic operation of
+ * Workers may stop for ever between two offers, as if asleep. Each step is one atomic operation of
  * the code. Variables are zeroed once they are dead, which makes the search much smaller.
  *
  * Checked: a piece runs at most once, only when released, for the job that it belongs to, and never

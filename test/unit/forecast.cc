@@ -24,6 +24,10 @@ TEST_CASE("A forecast divides its bytes as a handout does", "[forecast]") {
   CHECK(PartOf(forecast.Announce(source, 24 * kKiB)) == Part{source + 20 * kKiB, kKiB});
   CHECK(forecast.Latest().PartFor(5).Bytes() == 0);
 
+  const Forecast::Word before = forecast.Latest();
+  forecast.Announce(source, 24 * kKiB);
+  CHECK(forecast.Latest() != before);
+
   forecast.NotePiece(128 * kKiB);
   forecast.Announce(source, 255 * kKiB);
   CHECK(PartOf(forecast.Latest().PartFor(0)) == Part{source, 16 * kKiB});
