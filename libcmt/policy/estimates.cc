@@ -44,6 +44,15 @@ constexpr float kDear = 1.25F;
 constexpr int kLongestStall = 32;
 constexpr float kLastingRise = 8;
 
+// What a sample counts for in a mean. A tiny copy's counts for less once the mean is established:
+// workers take several such copies to wake, and the mean must span whole runs, or staging would
+// stand down at the start of one.
+constexpr float kWeight = 0.125F;
+constexpr float kHopefulWeight = 0.5F;
+constexpr float kTinyWeight = 1.0F / 64;
+constexpr size_t kTiny = 128 * kKiB;
+constexpr uint64_t kCopiesToEstablish = 32;
+
 // A rest hides its copies from us. It counts as this many, so that trials still come due.
 constexpr uint64_t kCopiesInRest = 10;
 
@@ -55,7 +64,7 @@ int CopiesToSettle(size_t bytes) {
 
 }  // namespace
 
-void Estimate::Cost::Add(float sample, float largest_rise, float hopeful_below) {
+void Estimate::Cost::Add(float sample, float largest_rise, float weight) {
   const float mean = Get();
   const uint32_t samples = samples_.load(kRelaxed);
   if (samples < kFirstSamples) {  // The first copies also pay for cold caches and new threads.
@@ -63,7 +72,6 @@ void Estimate::Cost::Add(float sample, float largest_rise, float hopeful_below) 
     samples_.store(samples + 1, kRelaxed);
     return;
   }
-  const float weight = sample < hopeful_below * mean ? 0.5F : 0.125F;
   mean_.store(mean + weight * std::min(sample - mean, largest_rise * mean), kRelaxed);
 }
 
@@ -154,17 +162,20 @@ void Estimate::Learn(Way way, size_t bytes, Duration time, double thread_rate) {
   if (copies < settled_at_.load(kRelaxed)) return;
 
   const Way cheapest = Cheapest();
-  float hopeful_below = 0;
+  Record& record = ways_[static_cast<size_t>(way)];
+  float weight = kWeight;
   if (Of(Way::kTable).cost.IsKnown() && way != cheapest) {
     last_trial_.store(copies, kRelaxed);
     // Trials are too rare to wear down a mean that a stall has raised. But on busy CPUs, one good
     // copy is mostly luck.
-    hopeful_below = cheapest == Way::kDriver ? 0.5F : 1;
+    const float hopeful_below = cheapest == Way::kDriver ? 0.5F : 1;
+    if (sample < hopeful_below * record.cost.Get()) weight = kHopefulWeight;
+  } else if (way != Way::kDriver && bytes < kTiny && copies > kCopiesToEstablish) {
+    weight = kTinyWeight;
   }
-  Record& record = ways_[static_cast<size_t>(way)];
-  record.cost.Add(sample, largest_rise, hopeful_below);
+  record.cost.Add(sample, largest_rise, weight);
   record.last_sample.store(copies, kRelaxed);
-  if (thread_rate > 0) one_thread_.Add(static_cast<float>(1 / thread_rate), largest_rise, 0);
+  if (thread_rate > 0) one_thread_.Add(static_cast<float>(1 / thread_rate), largest_rise, kWeight);
 }
 
 void Estimate::NoteRest() { copies_.fetch_add(kCopiesInRest, kRelaxed); }

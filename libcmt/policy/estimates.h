@@ -61,8 +61,8 @@ class Estimate {
   // A running mean of seconds per byte, which one stall cannot throw far.
   class Cost {
    public:
-    // Both bounds are multiples of the mean. A sample under `hopeful_below` weighs more.
-    void Add(float sample, float largest_rise, float hopeful_below);
+    // `largest_rise` is a multiple of the mean.
+    void Add(float sample, float largest_rise, float weight);
     float Get() const { return mean_.load(std::memory_order_relaxed); }
     bool IsKnown() const { return samples_.load(std::memory_order_relaxed) > 0; }
 

@@ -133,6 +133,21 @@ TEST_CASE("Small copies keep their stores through stalls that come again and aga
   CHECK(by_table > 9000);
 }
 
+TEST_CASE("Tiny copies are judged by whole runs, not by the start of each", "[estimates]") {
+  const int waking = GENERATE(8, 14);  // Of 16 copies.
+  const bool gains = waking == 8;
+  Program program = {
+      .trials = WaysOf(Way::kTable) | WaysOf(Way::kDriver), .one_thread = 1, .bytes = 28 * kKiB};
+  program.milliseconds[Way::kDriver] = 1;
+  int by_driver = 0;
+  for (int copy = 0; copy < 100 * 16; ++copy) {
+    program.milliseconds[Way::kTable] = copy % 16 < waking ? 1.2 : 0.75;
+    program.Copy(1);
+    by_driver += program.estimate.Cheapest() == Way::kDriver && copy >= 50 * 16 ? 1 : 0;
+  }
+  CHECK(by_driver == (gains ? 0 : 50 * 16));
+}
+
 TEST_CASE("Trials stay rare when sizes alternate within a doubling", "[estimates]") {
   const size_t small = GENERATE(as<size_t>(), kMiB, 2 * kMiB);
   Program program;
