@@ -72,7 +72,7 @@ Ways OpenWays(const Request& request, const Facts& facts, Loop tables) {
 Plan WithStores(const Plan& plan, Stores stores, const Request& request, const Facts& facts) {
   const Loop loop = BestLoop(stores);
   Plan other = plan;
-  if (facts.alone && Demotes(plan.loop, facts.direction) && !Demotes(loop, facts.direction)) {
+  if (facts.alone && plan.loop == Loop::kAvx512Demoting && loop != plan.loop) {
     other = PlanWithoutDemoting(facts.direction, facts.pages, request.Bytes()).value_or(plan);
   }
   other.loop = loop;
@@ -146,6 +146,11 @@ Decision Decide(const Request& request, const Facts& facts, const Table& table,
   if (short_rows) return {plan};
 
   const Estimate& estimate = estimates->For(request, facts);
+  // On few threads, a download that demotes is slower than the driver's, and trials come too late.
+  if (plan.loop == Loop::kAvx512Demoting && estimate.IsShortOfThreads() &&
+      PlanWithoutDemoting(facts.direction, facts.pages, request.Bytes())) {
+    plan = WithStores(plan, Stores::kStreaming, request, facts);
+  }
   // Workers would take CPU time from the program, and trials would only tell the same again.
   const bool hopeless = facts.cpus_full && estimate.GainsLittle();
   // A copy that shares the link with others says little about any way.

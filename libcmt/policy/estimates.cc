@@ -28,6 +28,9 @@ constexpr float kLongestTrialInterval = 1000;
 // them together are no better than that.
 constexpr float kSuspectGain = 2;
 
+// A download that fills a PCIe 5 link moves what ten threads do by demoting, or four by streaming.
+constexpr float kFewThreads = 3;
+
 // A copy of which the caller moved more than this share counts against staging, up to twice, and
 // any other for it. On busy CPUs the two alternate, since a worker that has run must then wait.
 constexpr double kUnaidedShare = 0.7;
@@ -113,6 +116,10 @@ bool Estimate::GainsLittle() const {
   const Cost& driver = Of(Way::kDriver).cost;
   return cheapest == Way::kDriver ||
          (driver.IsKnown() && driver.Get() < kLittleGain * Of(cheapest).cost.Get());
+}
+
+bool Estimate::IsShortOfThreads() const {
+  return one_thread_.IsKnown() && Of(Way::kTable).cost.Get() * kFewThreads > one_thread_.Get();
 }
 
 bool Estimate::IsDue(Way way, Way cheapest) const {

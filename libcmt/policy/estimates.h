@@ -42,6 +42,9 @@ class Estimate {
   // Whether staging has proved hardly faster than the driver, or slower.
   bool GainsLittle() const;
 
+  // Whether the table's way has moved bytes no faster than a few of its threads would.
+  bool IsShortOfThreads() const;
+
   // The cheapest way so far, unless one of `trials` is due to be tried.
   Way Choose(Ways trials) const;
 

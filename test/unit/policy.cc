@@ -190,6 +190,25 @@ TEST_CASE("A large download has a small ring only while it demotes", "[table]") 
   CHECK(plan_after(Way::kStreaming, 1ms).threads == built_in(14).threads);
 }
 
+TEST_CASE("A large download stops demoting while few of its threads get a CPU", "[estimates]") {
+  const Direction direction = GENERATE(kUpload, kDownload);
+  const Plan demoting = {16, 12, 4 * kMiB, 32 * kKiB, Loop::kAvx512Demoting};
+  const Table table = {{.direction = direction, .plan = demoting}};
+  const auto estimates = std::make_unique<Estimates>();
+  const Request request = UploadOf(128 * kMiB);
+  const Facts facts = Favourable(direction);
+  const auto plan_after = [&](int copies, Duration time, double thread_rate) {
+    Estimate& estimate = estimates->For(request, facts);
+    while (copies-- > 0) estimate.Learn(Way::kTable, request.Bytes(), time, thread_rate);
+    return std::get<Plan>(Decide(request, facts, table, estimates.get()).action);
+  };
+  CHECK(plan_after(0, {}, 0).loop == demoting.loop);
+  const Plan busy = plan_after(2, 23ms, 4e9);
+  CHECK(busy.loop == (direction == kUpload ? demoting.loop : BestLoop(Stores::kStreaming)));
+  CHECK(busy.slots == (direction == kUpload ? 12 : 32));
+  CHECK(plan_after(3, 2700us, 10e9).loop == demoting.loop);
+}
+
 TEST_CASE("Other copies have one ring for all loops", "[table]") {
   CHECK(!PlanWithoutDemoting(kDownload, Pages::kResident, 16 * kMiB - 1));
   CHECK(!PlanWithoutDemoting(kDownload, Pages::kUntouched, kGiB));
