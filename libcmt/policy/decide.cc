@@ -68,17 +68,21 @@ Ways OpenWays(const Request& request, const Facts& facts, Loop tables) {
   return ways;
 }
 
-// A copy among others keeps its ring, since it must share the cache with theirs.
-Plan WithStores(const Plan& plan, Stores stores, const Request& request, const Facts& facts) {
-  const Loop loop = BestLoop(stores);
-  Plan other = plan;
-  if (facts.alone && plan.loop == Loop::kAvx512Demoting && loop != plan.loop) {
-    other = PlanWithoutDemoting(facts.direction, facts.pages, request.Bytes()).value_or(plan);
-  }
-  other.loop = loop;
+// A large download that demotes becomes one that streams, in a larger ring. Any other plan stays,
+// and so does that of a copy among others, which must share the cache with them.
+Plan LeavingDemoting(const Plan& plan, const Request& request, const Facts& facts) {
+  if (!facts.alone || plan.loop != Loop::kAvx512Demoting) return plan;
+  Plan other = PlanWithoutDemoting(facts.direction, facts.pages, request.Bytes()).value_or(plan);
   other.placement = plan.placement;
   other.paced = plan.paced;
   return other;
+}
+
+Plan WithStores(Plan plan, Stores stores, const Request& request, const Facts& facts) {
+  const Loop loop = BestLoop(stores);
+  if (loop != plan.loop) plan = LeavingDemoting(plan, request, facts);
+  plan.loop = loop;
+  return plan;
 }
 
 // The table's plan, done in a way that stages.
@@ -147,10 +151,7 @@ Decision Decide(const Request& request, const Facts& facts, const Table& table,
 
   const Estimate& estimate = estimates->For(request, facts);
   // On few threads, a download that demotes is slower than the driver's, and trials come too late.
-  if (plan.loop == Loop::kAvx512Demoting && estimate.IsShortOfThreads() &&
-      PlanWithoutDemoting(facts.direction, facts.pages, request.Bytes())) {
-    plan = WithStores(plan, Stores::kStreaming, request, facts);
-  }
+  if (estimate.IsShortOfThreads()) plan = LeavingDemoting(plan, request, facts);
   // Workers would take CPU time from the program, and trials would only tell the same again.
   const bool hopeless = facts.cpus_full && estimate.GainsLittle();
   // A copy that shares the link with others says little about any way.

@@ -53,7 +53,6 @@ constexpr float kLastingRise = 8;
 constexpr float kWeight = 0.125F;
 constexpr float kHopefulWeight = 0.5F;
 constexpr float kTinyWeight = 1.0F / 64;
-constexpr size_t kTiny = 128 * kKiB;
 constexpr uint64_t kCopiesToEstablish = 32;
 
 // A rest hides its copies from us. It counts as this many, so that trials still come due.
@@ -177,7 +176,7 @@ void Estimate::Learn(Way way, size_t bytes, Duration time, double thread_rate) {
     // copy is mostly luck.
     const float hopeful_below = cheapest == Way::kDriver ? 0.5F : 1;
     if (sample < hopeful_below * record.cost.Get()) weight = kHopefulWeight;
-  } else if (way != Way::kDriver && bytes < kTiny && copies > kCopiesToEstablish) {
+  } else if (way != Way::kDriver && bytes < kFirstDoubling && copies > kCopiesToEstablish) {
     weight = kTinyWeight;
   }
   record.cost.Add(sample, largest_rise, weight);

@@ -26,11 +26,12 @@ constexpr Ways WaysOf(Way way) { return Bit(static_cast<int>(way)); }
 // Copies of one class cost about the same for each byte. A class is a doubling of size, or 8 KiB
 // among small copies, whose time is mostly fixed.
 inline constexpr size_t kSizeClasses = 30;
+inline constexpr size_t kFirstDoubling = 128 * kKiB;
 constexpr size_t SizeClassOf(size_t bytes) {
   constexpr size_t kStep = 8 * kKiB;
-  constexpr size_t kSteps = 16;
-  if (bytes < kSteps * kStep) return bytes / kStep;
-  return std::min<size_t>(kSteps - 1 + std::bit_width(bytes / (kSteps * kStep)), kSizeClasses - 1);
+  constexpr size_t kSteps = kFirstDoubling / kStep;
+  if (bytes < kFirstDoubling) return bytes / kStep;
+  return std::min<size_t>(kSteps - 1 + std::bit_width(bytes / kFirstDoubling), kSizeClasses - 1);
 }
 
 // What copies of one kind have cost, each way. Threads update it without a lock: a lost update

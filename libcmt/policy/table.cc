@@ -73,9 +73,7 @@ Stores Affordable(Stores stores, int threads) {
 
 Plan PlanOf(const Default& row, int threads) {
   const Loop loop = row.stores ? BestLoop(Affordable(*row.stores, threads)) : Loop::kRepMovsb;
-  const Plan plan = {row.threads, row.slots, row.chunk, row.piece, loop};
-  if (Demotes(loop, row.direction)) return plan;
-  return PlanWithoutDemoting(row.direction, row.pages, row.min_bytes).value_or(plan);
+  return {row.threads, row.slots, row.chunk, row.piece, loop};
 }
 
 // A download of 512 KiB or more comes in one chunk only with a thread for each piece. In several,
@@ -102,7 +100,7 @@ const Rule* FindRule(const Table& table, Direction direction, Pages pages, size_
 std::optional<Plan> PlanWithoutDemoting(Direction direction, Pages pages, size_t bytes) {
   for (const Default& row : kWithoutDemoting) {
     if (row.direction == direction && row.pages == pages && row.min_bytes <= bytes) {
-      return Plan{row.threads, row.slots, row.chunk, row.piece, BestLoop(kStreaming)};
+      return PlanOf(row, kMaxThreads);
     }
   }
   return std::nullopt;
@@ -111,10 +109,12 @@ std::optional<Plan> PlanWithoutDemoting(Direction direction, Pages pages, size_t
 Table DefaultTable(int threads) {
   Table table;
   for (const Default& row : kDefaults) {
-    Rule rule = {.direction = row.direction,
-                 .pages = row.pages,
-                 .min_bytes = row.min_bytes,
-                 .plan = PlanOf(row, threads)};
+    Plan plan = PlanOf(row, threads);
+    if (!Demotes(plan.loop, row.direction)) {
+      plan = PlanWithoutDemoting(row.direction, row.pages, row.min_bytes).value_or(plan);
+    }
+    Rule rule = {
+        .direction = row.direction, .pages = row.pages, .min_bytes = row.min_bytes, .plan = plan};
     if (IsTooWide(row, threads)) rule.plan = table.back().plan;
     if (!table.empty() && table.back().min_bytes > 0) rule.end_bytes = table.back().min_bytes;
     table.push_back(rule);
