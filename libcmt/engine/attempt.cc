@@ -7,6 +7,7 @@
 #include "libcmt/engine/verify.h"
 #include "libcmt/host/pages.h"
 #include "libcmt/host/threads.h"
+#include "libcmt/kernels/prefetch.h"
 #include "libcmt/policy/decide.h"
 #include "libcmt/staging/express.h"
 #include "libcmt/staging/transfer.h"
@@ -74,7 +75,7 @@ void Attempt::WhileWorkersWake(const Step& step) {
 template <typename Step>
 void Attempt::WhileWorkersPrefetch(const Step& step) {
   Forecast& forecast = parts_.workers.forecast();
-  PrefetchPart(forecast.Announce(request_.source.range.base, request_.Bytes()));
+  PrefetchSource(forecast.Announce(request_.source.range.base, request_.Bytes()));
   step();
   if (!outcome_.failure) forecast.NotePiece(plan_.piece);
 }

@@ -3,15 +3,10 @@
 #include <cstring>
 
 #include "libcmt/kernels/loops.h"
+#include "libcmt/kernels/prefetch.h"
 #include "libcmt/staging/waiter.h"
 
 namespace cmt {
-namespace {
-
-// The first level of the cache has no room for both a slot's bytes and their destination.
-constexpr int kSecondLevel = 2;
-
-}  // namespace
 
 Express::Express(const Course& course, Pool& pool) : lease_(pool), link_(course, lease_) {
   if (lease_.ok() && lease_.Grow(1, 1, Pool::Slots::kWarm)) link_.Send(course.device.Bytes());
@@ -28,9 +23,7 @@ Outcome Express::Deliver(std::span<std::byte> destination, unsigned context_flag
   for (Waiter waiter(context_flags); !link_.Poll() && !link_.failure(); waited_ = Now() - start) {
     if (Delay() == Duration::zero()) {
       // The bytes come well before their event, and each line that has come stays in our cache.
-      for (size_t at = 0; at < slot.size(); at += kCacheLine) {
-        __builtin_prefetch(&slot[at], 0, kSecondLevel);
-      }
+      PrefetchSource({reinterpret_cast<uintptr_t>(slot.data()), slot.size()});
     } else if (gate.MustGiveWay(waiter.Pause(false))) {
       return {Reason::kTeardown};
     }

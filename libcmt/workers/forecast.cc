@@ -29,10 +29,4 @@ Range Forecast::Announce(uintptr_t source, size_t bytes) {
   return {source + own, std::min(bytes - own, kMostForCaller)};
 }
 
-void PrefetchPart(const Range& part) {
-  for (size_t at = 0; at < part.width; at += kCacheLine) {
-    asm volatile("prefetcht1 (%0)" : : "r"(part.base + at));
-  }
-}
-
 }  // namespace cmt

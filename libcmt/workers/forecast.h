@@ -43,7 +43,4 @@ class Forecast {
   static_assert(std::atomic<Word>::is_always_lock_free);
 };
 
-// Into the calling thread's cache. It takes no fault, and does not mind a bad address.
-void PrefetchPart(const Range& part);
-
 }  // namespace cmt

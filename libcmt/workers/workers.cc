@@ -9,6 +9,7 @@
 #include "libcmt/base/clock.h"
 #include "libcmt/base/log.h"
 #include "libcmt/host/threads.h"
+#include "libcmt/kernels/prefetch.h"
 
 namespace cmt {
 namespace {
@@ -87,7 +88,7 @@ void Workers::WorkUntilIdle(int index) {
   Time yielded = worked;
   for (Time now = worked; now - worked < kSpin;) {
     if (const Forecast::Word latest = forecast_.Latest(); std::exchange(heard, latest) != latest) {
-      PrefetchPart(latest.PartFor(index));
+      PrefetchSource(latest.PartFor(index));
     }
     const bool busy =
         handout_.RunOwn(index) || ((Wanted() & Bit(index)) != 0 && board_.RunOne(job));
