@@ -1,166 +1,15 @@
-// What is staged and how: by the table, and by what earlier copies have cost.
+// How decisions depart from the table: for what earlier copies have cost, and beside other copies.
 
-#include <algorithm>
 #include <memory>
 #include <set>
 
-#include "libcmt/policy/decide.h"
 #include "test/support/catch2.h"
+#include "test/unit/decisions.h"
 
 namespace cmt {
 namespace {
 
 using enum Direction;
-
-Request CopyOf(Side to, Side from, size_t bytes) {
-  return {{to, {kGiB, bytes}}, {from, {64 * kGiB, bytes}}};
-}
-
-Request UploadOf(size_t bytes) { return CopyOf(Side::kDevice, Side::kHost, bytes); }
-
-Facts Favourable(Direction direction = kUpload, Pages pages = Pages::kResident) {
-  return {.direction = direction,
-          .host_is_pageable = true,
-          .has_context = true,
-          .outside_capture = true,
-          .outside_green_context = true,
-          .all_in_one_context = true,
-          .platform_gains = true,
-          .device_is_plain = true,
-          .range_is_valid = true,
-          .pages = pages,
-          .alone = true};
-}
-
-std::string Verdict(const Decision& decision) {
-  const Reason* reason = std::get_if<Reason>(&decision.action);
-  return std::string(reason != nullptr ? Name(*reason) : "staged");
-}
-
-TEST_CASE("The screen stops small and irregular copies", "[decide]") {
-  using enum Side;
-  CHECK(Screen(CopyOf(kDevice, kHost, 0)) == Reason::kSmall);
-  CHECK(Screen(CopyOf(kDevice, kHost, kSmallestStaged - 1)) == Reason::kSmall);
-  CHECK(!Screen(CopyOf(kDevice, kHost, kSmallestStaged)));
-  CHECK(Screen(CopyOf(kHost, kDevice, kSmallestStaged - 1)) == Reason::kSmall);
-  CHECK(!Screen(CopyOf(kHost, kDevice, kSmallestStaged)));
-  CHECK(!Screen(CopyOf(kEither, kEither, kSmallestStaged)));
-  CHECK(Screen(CopyOf(kIrregular, kHost, kGiB)) == Reason::kShape);
-  CHECK(Screen(CopyOf(kHost, kIrregular, kGiB)) == Reason::kShape);
-}
-
-TEST_CASE("Only a small download that is plain at both ends fits express", "[decide]") {
-  using enum Side;
-  CHECK(!FitsExpress(CopyOf(kHost, kDevice, 4 * kKiB - 1)));
-  CHECK(FitsExpress(CopyOf(kHost, kDevice, 4 * kKiB)));
-  CHECK(FitsExpress(CopyOf(kHost, kDevice, 48 * kKiB - 1)));
-  CHECK(!FitsExpress(CopyOf(kHost, kDevice, 48 * kKiB)));
-  CHECK(!FitsExpress(CopyOf(kDevice, kHost, 8 * kKiB)));
-  CHECK(!FitsExpress(CopyOf(kEither, kEither, 8 * kKiB)));
-  for (Endpoint Request::*end : {&Request::source, &Request::destination}) {
-    Request request = CopyOf(kHost, kDevice, 8 * kKiB);
-    (request.*end).range = {kGiB, kKiB, 8, 1, kKiB};
-    CHECK(FitsExpress(request));
-    (request.*end).range.row_pitch += 1;
-    CHECK(!FitsExpress(request));
-  }
-}
-
-TEST_CASE("Any one fact against a copy forwards it, under its own reason", "[decide]") {
-  const auto verdict = [](const Facts& facts) {
-    return Verdict(Decide(UploadOf(kGiB), facts, DefaultTable(), nullptr));
-  };
-  const auto against = [&](bool Facts::*fact) {
-    Facts facts = Favourable();
-    facts.*fact = !(facts.*fact);
-    return verdict(facts);
-  };
-  CHECK(verdict(Favourable()) == "staged");
-  CHECK(verdict(Facts()) == "not_pageable");
-  CHECK(against(&Facts::driver_failed) == "error");
-  CHECK(against(&Facts::host_is_pageable) == "not_pageable");
-  CHECK(against(&Facts::device_is_plain) == "not_device");
-  CHECK(against(&Facts::has_context) == "context");
-  CHECK(against(&Facts::outside_capture) == "capture");
-  CHECK(against(&Facts::outside_green_context) == "green_context");
-  CHECK(against(&Facts::all_in_one_context) == "context");
-  CHECK(against(&Facts::range_is_valid) == "range");
-  CHECK(against(&Facts::platform_gains) == "platform");
-  CHECK(against(&Facts::alone) == "staged");
-}
-
-TEST_CASE("Without estimates the first rule that fits is followed to the letter", "[decide]") {
-  const Plan plan = {.threads = 5, .slots = 7, .loop = Loop::kSse2Streaming};
-  const Table table = {{.min_bytes = 4 * kMiB, .end_bytes = 8 * kMiB}, {.plan = plan}};
-  const auto decide = [&](size_t bytes, const Facts& facts = Favourable()) {
-    return Decide(UploadOf(bytes), facts, table, nullptr);
-  };
-  CHECK(std::get<Plan>(decide(4 * kMiB - 1).action) == plan);
-  CHECK(std::get<Plan>(decide(8 * kMiB).action) == plan);
-  CHECK(!decide(8 * kMiB).way);
-  CHECK(Verdict(decide(4 * kMiB)) == "profile");
-  CHECK(Verdict(decide(8 * kMiB, Favourable(kUpload, Pages::kUntouched))) == "profile");
-}
-
-TEST_CASE("Short rows with gaps between them get cached stores", "[decide]") {
-  const Table table = {{.plan = Plan{.loop = Loop::kSse2Streaming}}};
-  const auto rows = [](size_t width, size_t pitch) {
-    Request request = UploadOf(16 * kMiB);
-    request.source.range = {kGiB, width, 16 * kMiB / width, 1, pitch};
-    return request;
-  };
-  const auto loop = [&](size_t width, size_t pitch, const Estimates* estimates = nullptr) {
-    return std::get<Plan>(Decide(rows(width, pitch), Favourable(), table, estimates).action).loop;
-  };
-  CHECK(loop(32, 48) == BestLoop(Stores::kCached));
-  CHECK(loop(32, 32) == Loop::kSse2Streaming);
-  CHECK(loop(4096, 8192) == Loop::kSse2Streaming);
-
-  // Whatever long rows have taught.
-  const auto estimates = std::make_unique<Estimates>();
-  Estimate& estimate = estimates->For(rows(4096, 8192), Favourable());
-  for (int copy = 0; copy < 3; ++copy) estimate.Learn(Way::kTable, 16 * kMiB, 2ms, 0);
-  for (int copy = 0; copy < 3; ++copy) estimate.Learn(Way::kStreaming, 16 * kMiB, 1ms, 0);
-  CHECK(loop(4096, 8192, estimates.get()) == BestLoop(Stores::kStreaming));
-  CHECK(loop(32, 48, estimates.get()) == BestLoop(Stores::kCached));
-}
-
-TEST_CASE("The built-in table has one sound rule for every copy", "[table]") {
-  const Table table = DefaultTable(GENERATE(1, 10, 14, kMaxThreads));
-  std::vector<size_t> sizes = {0, SIZE_MAX - 1};
-  for (const Rule& rule : table) {
-    REQUIRE(rule.plan);
-    const Plan& plan = *rule.plan;
-    CHECK((plan.threads >= 1 && plan.threads <= kMaxThreads));
-    CHECK((plan.slots >= 2 && plan.slots <= kMaxSlots));
-    CHECK((std::has_single_bit(plan.piece) && plan.piece >= kMinPiece && plan.piece <= kMaxPiece));
-    CHECK((plan.piece <= plan.chunk && plan.chunk <= plan.slots * kSlotBytes));
-    CHECK(CpuSupports(plan.loop));
-    CHECK(rule.min_bytes < rule.end_bytes);
-    for (const size_t edge : {rule.min_bytes, rule.end_bytes}) {
-      if (edge != 0 && edge != SIZE_MAX) sizes.insert(sizes.end(), {edge - 1, edge});
-    }
-  }
-  for (const Direction direction : {kUpload, kDownload}) {
-    for (const Pages pages : {Pages::kResident, Pages::kUntouched}) {
-      for (const size_t bytes : sizes) {
-        CAPTURE(direction, pages, bytes);
-        CHECK(std::ranges::count_if(table, [&](const Rule& rule) {
-                return FindRule({rule}, direction, pages, bytes) != nullptr;
-              }) == 1);
-      }
-    }
-  }
-}
-
-TEST_CASE("A download of 1 MiB has a piece for each thread, or else small pieces", "[table]") {
-  const auto plan = [](int threads, size_t bytes) {
-    return FindRule(DefaultTable(threads), kDownload, Pages::kResident, bytes)->plan.value();
-  };
-  CHECK(plan(16, kMiB).threads * plan(16, kMiB).piece == kMiB);
-  CHECK(plan(15, kMiB) == plan(15, 2 * kMiB));
-  CHECK(plan(15, 256 * kKiB) == plan(16, 256 * kKiB));
-}
 
 TEST_CASE("A large download has a small ring only while it demotes", "[table]") {
   const size_t bytes = GENERATE(16, 64, 256) * kMiB;
@@ -207,12 +56,6 @@ TEST_CASE("A large download stops demoting while few of its threads get a CPU", 
   CHECK(busy.loop == (direction == kUpload ? demoting.loop : BestLoop(Stores::kStreaming)));
   CHECK(busy.slots == (direction == kUpload ? 12 : 32));
   CHECK(plan_after(3, 2700us, 10e9).loop == demoting.loop);
-}
-
-TEST_CASE("Other copies have one ring for all loops", "[table]") {
-  CHECK(!PlanWithoutDemoting(kDownload, Pages::kResident, 16 * kMiB - 1));
-  CHECK(!PlanWithoutDemoting(kDownload, Pages::kUntouched, kGiB));
-  CHECK(!PlanWithoutDemoting(kUpload, Pages::kResident, kGiB));
 }
 
 TEST_CASE("For a large copy, a decision lasts only in a run, and for want of CPUs", "[estimates]") {

@@ -1,0 +1,60 @@
+// The built-in rules.
+
+#include "libcmt/policy/table.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "libcmt/kernels/loops.h"
+#include "test/support/catch2.h"
+
+namespace cmt {
+namespace {
+
+using enum Direction;
+
+TEST_CASE("The built-in table has one sound rule for every copy", "[table]") {
+  const Table table = DefaultTable(GENERATE(1, 10, 14, kMaxThreads));
+  std::vector<size_t> sizes = {0, SIZE_MAX - 1};
+  for (const Rule& rule : table) {
+    REQUIRE(rule.plan);
+    const Plan& plan = *rule.plan;
+    CHECK((plan.threads >= 1 && plan.threads <= kMaxThreads));
+    CHECK((plan.slots >= 2 && plan.slots <= kMaxSlots));
+    CHECK((std::has_single_bit(plan.piece) && plan.piece >= kMinPiece && plan.piece <= kMaxPiece));
+    CHECK((plan.piece <= plan.chunk && plan.chunk <= plan.slots * kSlotBytes));
+    CHECK(CpuSupports(plan.loop));
+    CHECK(rule.min_bytes < rule.end_bytes);
+    for (const size_t edge : {rule.min_bytes, rule.end_bytes}) {
+      if (edge != 0 && edge != SIZE_MAX) sizes.insert(sizes.end(), {edge - 1, edge});
+    }
+  }
+  for (const Direction direction : {kUpload, kDownload}) {
+    for (const Pages pages : {Pages::kResident, Pages::kUntouched}) {
+      for (const size_t bytes : sizes) {
+        CAPTURE(direction, pages, bytes);
+        CHECK(std::ranges::count_if(table, [&](const Rule& rule) {
+                return FindRule({rule}, direction, pages, bytes) != nullptr;
+              }) == 1);
+      }
+    }
+  }
+}
+
+TEST_CASE("A download of 1 MiB has a piece for each thread, or else small pieces", "[table]") {
+  const auto plan = [](int threads, size_t bytes) {
+    return FindRule(DefaultTable(threads), kDownload, Pages::kResident, bytes)->plan.value();
+  };
+  CHECK(plan(16, kMiB).threads * plan(16, kMiB).piece == kMiB);
+  CHECK(plan(15, kMiB) == plan(15, 2 * kMiB));
+  CHECK(plan(15, 256 * kKiB) == plan(16, 256 * kKiB));
+}
+
+TEST_CASE("Other copies have one ring for all loops", "[table]") {
+  CHECK(!PlanWithoutDemoting(kDownload, Pages::kResident, 16 * kMiB - 1));
+  CHECK(!PlanWithoutDemoting(kDownload, Pages::kUntouched, kGiB));
+  CHECK(!PlanWithoutDemoting(kUpload, Pages::kResident, kGiB));
+}
+
+}  // namespace
+}  // namespace cmt
