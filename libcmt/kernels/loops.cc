@@ -5,6 +5,7 @@
 #include <array>
 #include <atomic>
 
+#include "libcmt/kernels/prefetch.h"
 #include "libcmt/kernels/vector_loops.h"
 
 namespace cmt {
@@ -76,8 +77,9 @@ CopyFunction FunctionOf(Loop loop, Direction direction) {
 void PrefetchDestination(Loop loop, uintptr_t address, size_t bytes) {
   const bool cached = loop == Loop::kRepMovsb || loop == Loop::kSse2Cached ||
                       loop == Loop::kAvx2Cached || loop == Loop::kAvx512Cached;
-  const size_t step = cached ? kCacheLine : kPage;
-  for (size_t at = 0; at < bytes; at += step) asm volatile("prefetchw (%0)" : : "r"(address + at));
+  const auto fetch = [](uintptr_t line) { asm volatile("prefetchw (%0)" : : "r"(line)); };
+  if (cached) return ForEachLineAcrossPages({address, bytes}, fetch);
+  for (size_t at = 0; at < bytes; at += kPage) fetch(address + at);
 }
 
 }  // namespace cmt

@@ -12,6 +12,7 @@
 #include "libcmt/base/range.h"
 #include "libcmt/base/settings.h"
 #include "libcmt/kernels/loops.h"
+#include "libcmt/kernels/prefetch.h"
 #include "libcmt/kernels/vector_loops.h"
 #include "test/unit/model.h"
 
@@ -260,6 +261,19 @@ TEST_CASE("Every loop copies its bytes and touches no others", "[loops]") {
       }
     }
   }
+}
+
+TEST_CASE("Prefetching goes round a row's pages, and meets each line once", "[loops]") {
+  const size_t bytes = GENERATE(as<size_t>(), 0, 1, kKiB, kPage, kPage + 1, 47 * kKiB);
+  const Range row = {kMiB + 16, bytes};
+  std::vector<uintptr_t> visited;
+  ForEachLineAcrossPages(row, [&](uintptr_t address) { visited.push_back(address); });
+  if (bytes > kPage) CHECK(visited.at(1) == visited.at(0) + kPage);
+
+  std::vector<uintptr_t> lines;
+  for (size_t at = 0; at < bytes; at += kCacheLine) lines.push_back(row.base + at);
+  std::ranges::sort(visited);
+  CHECK(visited == lines);
 }
 
 TEST_CASE("The best loop of each kind runs on this CPU", "[loops]") {
