@@ -68,7 +68,7 @@ Ways OpenWays(const Request& request, const Facts& facts, Loop tables) {
   return ways;
 }
 
-// A large download that demotes becomes one that streams, in a larger ring. Any other plan stays,
+// A large copy that demotes becomes one that streams, in a larger ring. Any other plan stays,
 // and so does that of a copy among others, which must share the cache with them.
 Plan LeavingDemoting(const Plan& plan, const Request& request, const Facts& facts) {
   if (!facts.alone || plan.loop != Loop::kAvx512Demoting) return plan;
@@ -80,7 +80,7 @@ Plan LeavingDemoting(const Plan& plan, const Request& request, const Facts& fact
 
 Plan WithStores(Plan plan, Stores stores, const Request& request, const Facts& facts) {
   const Loop loop = BestLoop(stores);
-  if (loop != plan.loop) plan = LeavingDemoting(plan, request, facts);
+  if (!Demotes(loop, facts.direction)) plan = LeavingDemoting(plan, request, facts);
   plan.loop = loop;
   return plan;
 }
@@ -150,7 +150,7 @@ Decision Decide(const Request& request, const Facts& facts, const Table& table,
   if (short_rows) return {plan};
 
   const Estimate& estimate = estimates->For(request, facts);
-  // On few threads, a download that demotes is slower than the driver's, and trials come too late.
+  // On few threads, a copy that demotes is slower than the driver's, and trials come too late.
   if (estimate.IsShortOfThreads()) plan = LeavingDemoting(plan, request, facts);
   // Workers would take CPU time from the program, and trials would only tell the same again.
   const bool hopeless = facts.cpus_full && estimate.GainsLittle();

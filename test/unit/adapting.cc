@@ -39,7 +39,22 @@ TEST_CASE("A large download has a small ring only while it demotes", "[table]") 
   CHECK(plan_after(Way::kStreaming, 1ms).threads == built_in(14).threads);
 }
 
-TEST_CASE("A large download stops demoting while few of its threads get a CPU", "[estimates]") {
+TEST_CASE("A large upload keeps its small ring for mixed stores, which demote too", "[table]") {
+  const Plan demoting = {16, 12, 4 * kMiB, 32 * kKiB, Loop::kAvx512Demoting};
+  const Table table = {{.direction = kUpload, .plan = demoting}};
+  const auto estimates = std::make_unique<Estimates>();
+  const Request request = UploadOf(128 * kMiB);
+  const auto plan_after = [&](Way way, Duration time) {
+    Estimate& estimate = estimates->For(request, Favourable());
+    for (int copy = 0; copy < 3; ++copy) estimate.Learn(way, request.Bytes(), time, 0);
+    return std::get<Plan>(Decide(request, Favourable(), table, estimates.get()).action);
+  };
+  CHECK(plan_after(Way::kTable, 5ms).slots == 12);
+  CHECK(plan_after(Way::kMixed, 4ms).slots == (CpuSupports(Loop::kAvx512Mixed) ? 12 : 32));
+  CHECK(plan_after(Way::kStreaming, 3ms).slots == 32);
+}
+
+TEST_CASE("A large copy stops demoting while few of its threads get a CPU", "[estimates]") {
   const Direction direction = GENERATE(kUpload, kDownload);
   const Plan demoting = {16, 12, 4 * kMiB, 32 * kKiB, Loop::kAvx512Demoting};
   const Table table = {{.direction = direction, .plan = demoting}};
@@ -53,8 +68,7 @@ TEST_CASE("A large download stops demoting while few of its threads get a CPU", 
   };
   CHECK(plan_after(0, {}, 0).loop == demoting.loop);
   const Plan busy = plan_after(2, 23ms, 4e9);
-  CHECK(busy.loop == (direction == kUpload ? demoting.loop : BestLoop(Stores::kStreaming)));
-  CHECK(busy.slots == (direction == kUpload ? 12 : 32));
+  CHECK((busy.loop == BestLoop(Stores::kStreaming) && busy.slots == 32));
   CHECK(plan_after(3, 2700us, 10e9).loop == demoting.loop);
 }
 

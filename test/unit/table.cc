@@ -51,9 +51,9 @@ TEST_CASE("A download of 1 MiB has a piece for each thread, or else small pieces
 }
 
 TEST_CASE("Other copies have one ring for all loops", "[table]") {
-  CHECK(!PlanWithoutDemoting(kDownload, Pages::kResident, 16 * kMiB - 1));
-  CHECK(!PlanWithoutDemoting(kDownload, Pages::kUntouched, kGiB));
-  CHECK(!PlanWithoutDemoting(kUpload, Pages::kResident, kGiB));
+  const Direction direction = GENERATE(kUpload, kDownload);
+  CHECK(!PlanWithoutDemoting(direction, Pages::kResident, 16 * kMiB - 1));
+  CHECK(!PlanWithoutDemoting(direction, Pages::kUntouched, kGiB));
 }
 
 }  // namespace
