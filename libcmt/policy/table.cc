@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "libcmt/kernels/loops.h"
 
@@ -79,6 +80,14 @@ Plan PlanOf(const Default& row, int threads) {
   return {row.threads, row.slots, row.chunk, row.piece, loop};
 }
 
+// A piece costs its thread about 1 µs besides its bytes, which shows where threads are too few to
+// feed the link. Theirs are larger, as long as the row's smallest copy has one for each.
+size_t PieceFor(int threads, const Default& row, size_t usual) {
+  if (threads >= 8 || row.pages == kUntouched) return usual;
+  const size_t for_all = std::min(usual * kUsualThreads, row.min_bytes);
+  return std::max(usual, std::min(std::bit_floor(for_all / threads), 256 * kKiB));
+}
+
 // A download of 512 KiB or more comes in one chunk only with a thread for each piece. In several,
 // it needs the small pieces of a larger one.
 bool IsTooWide(const Default& row, int threads) {
@@ -116,6 +125,7 @@ Table DefaultTable(int threads) {
     if (!Demotes(plan.loop, row.direction)) {
       plan = PlanWithoutDemoting(row.direction, row.pages, row.min_bytes).value_or(plan);
     }
+    plan.piece = PieceFor(threads, row, plan.piece);
     Rule rule = {
         .direction = row.direction, .pages = row.pages, .min_bytes = row.min_bytes, .plan = plan};
     if (IsTooWide(row, threads)) rule.plan = table.back().plan;

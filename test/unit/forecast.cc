@@ -39,10 +39,11 @@ TEST_CASE_METHOD(Simulated, "A tiny upload is forecast in the pieces of the last
   const auto source = RoundUp(reinterpret_cast<uintptr_t>(host.data()), kPage);
   CUdeviceptr device = 0;
   REQUIRE(cuMemAlloc(&device, host.size()) == CUDA_SUCCESS);
+  const Table table = DefaultTable();  // This machine's own may have larger pieces.
   const auto second_part_for = [&](size_t bytes) {
     const Request request = {{Side::kDevice, {device, bytes}}, {Side::kHost, {source, bytes}}};
     Attempt attempt(parts, request, nullptr);
-    attempt.StageMemory(nullptr);
+    attempt.StageMemory(&table);
     REQUIRE(!attempt.outcome().failure);
     return PartOf(parts.workers.forecast().Latest().PartFor(1));
   };

@@ -14,7 +14,7 @@ namespace {
 using enum Direction;
 
 TEST_CASE("The built-in table has one sound rule for every copy", "[table]") {
-  const Table table = DefaultTable(GENERATE(1, 10, 14, kMaxThreads));
+  const Table table = DefaultTable(GENERATE(1, 3, 7, 10, 14, kMaxThreads));
   std::vector<size_t> sizes = {0, SIZE_MAX - 1};
   for (const Rule& rule : table) {
     REQUIRE(rule.plan);
@@ -48,6 +48,20 @@ TEST_CASE("A download of 1 MiB has a piece for each thread, or else small pieces
   CHECK(plan(16, kMiB).threads * plan(16, kMiB).piece == kMiB);
   CHECK(plan(15, kMiB) == plan(15, 2 * kMiB));
   CHECK(plan(15, 256 * kKiB) == plan(16, 256 * kKiB));
+}
+
+TEST_CASE("Few threads take larger pieces, but leave one for each", "[table]") {
+  const Direction direction = GENERATE(kUpload, kDownload);
+  const auto piece = [&](int threads, size_t bytes, Pages pages = Pages::kResident) {
+    return FindRule(DefaultTable(threads), direction, pages, bytes)->plan.value().piece;
+  };
+  CHECK(piece(8, 4 * kMiB) == piece(16, 4 * kMiB));
+  CHECK(piece(4, 4 * kMiB) == 4 * piece(16, 4 * kMiB));
+  CHECK(piece(2, kGiB) == 256 * kKiB);
+  CHECK(piece(2, 4 * kMiB, Pages::kUntouched) == piece(16, 4 * kMiB, Pages::kUntouched));
+  for (size_t bytes = 128 * kKiB; bytes <= 4 * kMiB; bytes *= 2) {
+    for (int threads = 2; threads < 8; ++threads) CHECK(threads * piece(threads, bytes) <= bytes);
+  }
 }
 
 TEST_CASE("Other copies have one ring for all loops", "[table]") {
