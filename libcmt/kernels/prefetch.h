@@ -8,8 +8,7 @@
 namespace cmt {
 
 // Calls visit(address) for each line of one row, going round its pages. The CPU's prefetcher
-// follows each page on its own, so this keeps more reads in flight than going from first to last
-// does.
+// follows each page on its own, so this keeps more reads in flight than going in order does.
 template <typename Visit>
 void ForEachLineAcrossPages(const Range& row, const Visit& visit) {
   for (size_t line = 0; line < std::min(row.width, kPage); line += kCacheLine) {

@@ -58,8 +58,8 @@ constexpr auto kDefaults = std::to_array<Default>({
     {kDownload, kUntouched, 0,          1,      4,    1 * kMiB, 32 * kKiB,  kMovsb},
 });
 
-// Unless it demotes, a large download needs a ring that its threads' own caches cannot hold. A large
-// upload gains from one, and from larger pieces, where its workers often lose their CPUs.
+// Unless it demotes, a large download needs a ring that its threads' own caches cannot hold. A
+// large upload gains from one, and from larger pieces, where its workers often lose their CPUs.
 constexpr auto kWithoutDemoting = std::to_array<Default>({
     {kUpload,   kResident,  128 * kMiB, 16,     32,   4 * kMiB, 128 * kKiB, kStreaming},
     {kUpload,   kResident,  16 * kMiB,  16,     32,   4 * kMiB, 64 * kKiB,  kStreaming},
