@@ -11,6 +11,22 @@ namespace {
 
 using enum Direction;
 
+constexpr Plan kDemotingPlan = {16, 12, 4 * kMiB, 32 * kKiB, Loop::kAvx512Demoting};
+
+// Copies of one kind, and what the engine has learnt from them.
+struct Copies {
+  Request request;
+  Facts facts;
+  Table table = DefaultTable();
+  std::unique_ptr<Estimates> estimates = std::make_unique<Estimates>();
+
+  Plan PlanAfter(int copies, Way way, Duration time, double thread_rate = 0) const {
+    Estimate& estimate = estimates->For(request, facts);
+    while (copies-- > 0) estimate.Learn(way, request.Bytes(), time, thread_rate);
+    return std::get<Plan>(Decide(request, facts, table, estimates.get()).action);
+  }
+};
+
 TEST_CASE("A large download has a small ring only while it demotes", "[table]") {
   const size_t bytes = GENERATE(16, 64, 256) * kMiB;
   Plan streaming = PlanWithoutDemoting(kDownload, Pages::kResident, bytes).value();
@@ -25,51 +41,30 @@ TEST_CASE("A large download has a small ring only while it demotes", "[table]") 
   }
   CHECK((built_in(14).loop == Loop::kAvx512Demoting && built_in(14).slots <= 12));
 
-  const auto estimates = std::make_unique<Estimates>();
-  Facts facts = Favourable(kDownload);
-  const auto plan_after = [&](Way way, Duration time) {
-    const Request request = UploadOf(bytes);
-    for (int copy = 0; copy < 3; ++copy) estimates->For(request, facts).Learn(way, bytes, time, 0);
-    return std::get<Plan>(Decide(request, facts, DefaultTable(), estimates.get()).action);
-  };
+  Copies copies = {UploadOf(bytes), Favourable(kDownload)};
   streaming.paced = true;
-  CHECK(plan_after(Way::kTable, 2ms).slots == built_in(14).slots);
-  CHECK(plan_after(Way::kStreaming, 1ms) == streaming);
-  facts.alone = false;
-  CHECK(plan_after(Way::kStreaming, 1ms).threads == built_in(14).threads);
+  CHECK(copies.PlanAfter(3, Way::kTable, 2ms).slots == built_in(14).slots);
+  CHECK(copies.PlanAfter(3, Way::kStreaming, 1ms) == streaming);
+  copies.facts.alone = false;
+  CHECK(copies.PlanAfter(3, Way::kStreaming, 1ms).threads == built_in(14).threads);
 }
 
 TEST_CASE("A large upload keeps its small ring for mixed stores, which demote too", "[table]") {
-  const Plan demoting = {16, 12, 4 * kMiB, 32 * kKiB, Loop::kAvx512Demoting};
-  const Table table = {{.direction = kUpload, .plan = demoting}};
-  const auto estimates = std::make_unique<Estimates>();
-  const Request request = UploadOf(128 * kMiB);
-  const auto plan_after = [&](Way way, Duration time) {
-    Estimate& estimate = estimates->For(request, Favourable());
-    for (int copy = 0; copy < 3; ++copy) estimate.Learn(way, request.Bytes(), time, 0);
-    return std::get<Plan>(Decide(request, Favourable(), table, estimates.get()).action);
-  };
-  CHECK(plan_after(Way::kTable, 5ms).slots == 12);
-  CHECK(plan_after(Way::kMixed, 4ms).slots == (CpuSupports(Loop::kAvx512Mixed) ? 12 : 32));
-  CHECK(plan_after(Way::kStreaming, 3ms).slots == 32);
+  const Table table = {{.direction = kUpload, .plan = kDemotingPlan}};
+  const Copies copies = {UploadOf(128 * kMiB), Favourable(), table};
+  CHECK(copies.PlanAfter(3, Way::kTable, 5ms).slots == 12);
+  CHECK(copies.PlanAfter(3, Way::kMixed, 4ms).slots == (CpuSupports(Loop::kAvx512Mixed) ? 12 : 32));
+  CHECK(copies.PlanAfter(3, Way::kStreaming, 3ms).slots == 32);
 }
 
 TEST_CASE("A large copy stops demoting while few of its threads get a CPU", "[estimates]") {
   const Direction direction = GENERATE(kUpload, kDownload);
-  const Plan demoting = {16, 12, 4 * kMiB, 32 * kKiB, Loop::kAvx512Demoting};
-  const Table table = {{.direction = direction, .plan = demoting}};
-  const auto estimates = std::make_unique<Estimates>();
-  const Request request = UploadOf(128 * kMiB);
-  const Facts facts = Favourable(direction);
-  const auto plan_after = [&](int copies, Duration time, double thread_rate) {
-    Estimate& estimate = estimates->For(request, facts);
-    while (copies-- > 0) estimate.Learn(Way::kTable, request.Bytes(), time, thread_rate);
-    return std::get<Plan>(Decide(request, facts, table, estimates.get()).action);
-  };
-  CHECK(plan_after(0, {}, 0).loop == demoting.loop);
-  const Plan busy = plan_after(2, 23ms, 4e9);
+  const Table table = {{.direction = direction, .plan = kDemotingPlan}};
+  const Copies copies = {UploadOf(128 * kMiB), Favourable(direction), table};
+  CHECK(copies.PlanAfter(0, Way::kTable, {}).loop == kDemotingPlan.loop);
+  const Plan busy = copies.PlanAfter(2, Way::kTable, 23ms, 4e9);
   CHECK((busy.loop == BestLoop(Stores::kStreaming) && busy.slots == 32));
-  CHECK(plan_after(3, 2700us, 10e9).loop == demoting.loop);
+  CHECK(copies.PlanAfter(3, Way::kTable, 2700us, 10e9).loop == kDemotingPlan.loop);
 }
 
 TEST_CASE("For a large copy, a decision lasts only in a run, and for want of CPUs", "[estimates]") {
@@ -173,18 +168,12 @@ TEST_CASE("Small copies try no other loop, and prefetched ones only streaming", 
 }
 
 TEST_CASE("A download of 1 MiB takes small pieces among others, or to stream", "[estimates]") {
-  const auto estimates = std::make_unique<Estimates>();
-  const Request request = UploadOf(kMiB);
-  Facts facts = Favourable(kDownload);
-  const auto piece_after = [&](Way way, Duration time) {
-    for (int copy = 0; copy < 5; ++copy) estimates->For(request, facts).Learn(way, kMiB, time, 0);
-    return std::get<Plan>(Decide(request, facts, DefaultTable(), estimates.get()).action).piece;
-  };
-  CHECK(piece_after(Way::kTable, 55us) == 64 * kKiB);
-  facts.alone = false;
-  CHECK(piece_after(Way::kTable, 55us) == 16 * kKiB);
-  facts.alone = true;
-  CHECK(piece_after(Way::kStreaming, 42us) == 16 * kKiB);
+  Copies copies = {UploadOf(kMiB), Favourable(kDownload)};
+  CHECK(copies.PlanAfter(5, Way::kTable, 55us).piece == 64 * kKiB);
+  copies.facts.alone = false;
+  CHECK(copies.PlanAfter(5, Way::kTable, 55us).piece == 16 * kKiB);
+  copies.facts.alone = true;
+  CHECK(copies.PlanAfter(5, Way::kStreaming, 42us).piece == 16 * kKiB);
 }
 
 TEST_CASE("A small async upload tries no loop but the demoting one", "[estimates]") {
