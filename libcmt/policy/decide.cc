@@ -30,6 +30,9 @@ constexpr size_t kUploadPieceAmongOthers = 128 * kKiB;
 // For a download of up to 1 MiB, whose last chunk all threads should share.
 constexpr size_t kPieceWithoutPrefetching = 16 * kKiB;
 
+// After a pause, a worker is worth waking for this much of a copy.
+constexpr size_t kShareAfterPause = 128 * kKiB;
+
 // Its pages must stay in a thread's own cache, and the ring must hold a few for each thread.
 constexpr size_t kLargestWovenPiece = 512 * kKiB;
 
@@ -82,6 +85,17 @@ Plan WithStores(Plan plan, Stores stores, const Request& request, const Facts& f
   const Loop loop = BestLoop(stores);
   if (!Demotes(loop, facts.direction)) plan = LeavingDemoting(plan, request, facts);
   plan.loop = loop;
+  return plan;
+}
+
+// Sleeping workers come one by one, and the last would hold up a copy that has too little for each.
+// Such a copy is also too short to bring its slots back into the cache.
+Plan AfterPause(Plan plan, const Request& request, const Facts& facts) {
+  const size_t shares = DivideUp(request.Bytes(), kShareAfterPause);
+  if (shares >= kUsualThreads) return plan;
+  if (CountsOnPrefetching(request, facts, plan.loop)) plan.piece = kPieceWithoutPrefetching;
+  plan.threads = std::min(plan.threads, static_cast<int>(shares));
+  plan.loop = BestLoop(Stores::kStreaming);
   return plan;
 }
 
@@ -148,6 +162,7 @@ Decision Decide(const Request& request, const Facts& facts, const Table& table,
   // Page faults need every thread, and more threads do not make a disk faster.
   plan.paced = resident;
   if (short_rows) return {plan};
+  if (resident && !facts.in_a_run) plan = AfterPause(plan, request, facts);
 
   const Estimate& estimate = estimates->For(request, facts);
   // On few threads, a copy that demotes is slower than the driver's, and trials come too late.

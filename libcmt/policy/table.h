@@ -32,7 +32,7 @@ inline constexpr size_t kSmallestStaged = 25 * kKiB;
 
 // The same after a pause, when caches are cold and workers asleep.
 constexpr size_t SmallestAlone(Direction direction) {
-  return direction == Direction::kUpload ? kMiB : 2 * kMiB;
+  return direction == Direction::kUpload ? 768 * kKiB : kMiB;
 }
 
 // The built-in plan for streaming, if such a copy then needs another ring than it does to demote.

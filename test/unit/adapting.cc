@@ -176,6 +176,21 @@ TEST_CASE("A download of 1 MiB takes small pieces among others, or to stream", "
   CHECK(copies.PlanAfter(5, Way::kStreaming, 42us).piece == 16 * kKiB);
 }
 
+TEST_CASE("After a pause, a copy under 2 MiB streams on fewer threads", "[decide]") {
+  const auto plan = [](size_t bytes, Facts facts, bool in_a_run) {
+    facts.in_a_run = in_a_run;
+    return Copies{UploadOf(bytes), facts}.PlanAfter(0, Way::kTable, {});
+  };
+  const Facts facts = Favourable(GENERATE(kUpload, kDownload));
+  const Plan lone = plan(kMiB, facts, false);
+  CHECK((lone.threads == 8 && lone.piece == 16 * kKiB));
+  CHECK(lone.loop == BestLoop(Stores::kStreaming));
+  CHECK(plan(kMiB, facts, true).threads == 16);
+  CHECK(plan(2 * kMiB, facts, false) == plan(2 * kMiB, facts, true));
+  const Facts untouched = Favourable(facts.direction, Pages::kUntouched);
+  CHECK(plan(kMiB, untouched, false) == plan(kMiB, untouched, true));
+}
+
 TEST_CASE("A small async upload tries no loop but the demoting one", "[estimates]") {
   Request request = UploadOf(kMiB);
   request.async = true;

@@ -25,7 +25,8 @@ inline Facts Favourable(Direction direction = Direction::kUpload, Pages pages = 
           .device_is_plain = true,
           .range_is_valid = true,
           .pages = pages,
-          .alone = true};
+          .alone = true,
+          .in_a_run = true};
 }
 
 inline std::string Verdict(const Decision& decision) {
