@@ -31,7 +31,7 @@ constexpr size_t kOverMiB = kMiB + kPage;
 // clang-format off
 constexpr auto kDefaults = std::to_array<Default>({
     //                      from        threads slots chunk     piece
-    {kUpload,   kResident,  128 * kMiB, 16,     12,   4 * kMiB, 32 * kKiB,  kDemoting},
+    {kUpload,   kResident,  128 * kMiB, 16,     16,   8 * kMiB, 32 * kKiB,  kDemoting},
     {kUpload,   kResident,  32 * kMiB,  16,     8,    4 * kMiB, 32 * kKiB,  kDemoting},
     {kUpload,   kResident,  8 * kMiB,   16,     8,    4 * kMiB, 32 * kKiB,  kDemoting},
     {kUpload,   kResident,  2 * kMiB,   16,     8,    4 * kMiB, 16 * kKiB,  kDemoting},

@@ -12,9 +12,13 @@ namespace {
 constexpr int kChunksInSpell = 8;
 constexpr double kIdleShare = 0.4;
 
-// A ring that is to be reused must hold several chunks, and several pieces.
+// A ring that is to be reused must hold several chunks, and several pieces. Two will do of the
+// largest chunk there can be, which gives the workers long enough to move the other.
 size_t FitToRing(size_t bytes, const Lease& lease, size_t end) {
-  return end <= lease.RingBytes() ? bytes : std::min(bytes, std::bit_floor(lease.RingBytes() / 3));
+  constexpr size_t kPart = Pool::kSlotsInPart * kSlotBytes;
+  const size_t ring = lease.RingBytes();
+  if (end <= ring) return bytes;
+  return std::min(bytes, ring >= 2 * kPart ? kPart : std::bit_floor(ring / 3));
 }
 
 }  // namespace

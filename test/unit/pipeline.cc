@@ -131,6 +131,23 @@ TEST_CASE_METHOD(Staged, "An upload's chunks end at each multiple of the largest
   }
 }
 
+TEST_CASE_METHOD(Staged, "A ring holds three chunks, or two of 8 MiB", "[pipeline]") {
+  static size_t largest;
+  driver.cuMemcpyDtoHAsync = [](void* to, CUdeviceptr from, size_t bytes, CUstream stream) {
+    largest = std::max(largest, bytes);
+    return cuMemcpyDtoHAsync(to, from, bytes, stream);
+  };
+  const auto largest_in = [&](int slots) {
+    largest = 0;
+    plan = {.slots = slots, .chunk = 64 * kMiB};
+    REQUIRE(!Copy(Direction::kDownload, 64 * kMiB).failure);
+    return largest;
+  };
+  CHECK(largest_in(8) == 2 * kMiB);
+  CHECK(largest_in(15) == 4 * kMiB);
+  CHECK(largest_in(16) == 8 * kMiB);
+}
+
 TEST_CASE_METHOD(Staged, "Only copies that demote reuse their slots", "[pipeline]") {
   using enum Direction;
   const Direction direction = GENERATE(kUpload, kDownload);
