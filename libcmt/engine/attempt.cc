@@ -153,9 +153,10 @@ void Attempt::DecideAndRun(const Table* table) {
     return;
   }
 
-  if (parts_.settings.huge_pages && direction == Direction::kDownload &&
-      facts().pages == Pages::kUntouched && range.IsContiguous()) {
-    AdviseHugePages(range.base, range.Bytes());
+  if (direction == Direction::kDownload && facts().pages == Pages::kUntouched) {
+    shortcut().NoteUntouchedDestination();
+    if (parts_.settings.huge_pages && range.IsContiguous())
+      AdviseHugePages(range.base, range.Bytes());
   }
   const Plan& plan = std::get<Plan>(decision.action);
   HostMemory host(direction, range, facts().pages, plan);

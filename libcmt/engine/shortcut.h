@@ -58,10 +58,19 @@ class alignas(kCacheLine) Shortcut {
   // For every copy, staged or not.
   void NoteEndOf(const Request& request) {
     if (!Screen(request)) last_copy_ended_.store(Ticks(), kRelaxed);
+    if (LikelyDirection(request) == Direction::kDownload &&
+        request.Bytes() >= SmallestAlone(Direction::kDownload, Pages::kUntouched)) {
+      downloads_to_skip_.store(downloads_to_skip_.load(kRelaxed) - 1, kRelaxed);
+    }
     if (!FitsExpress(request) || !express_is_open_.load(kRelaxed)) return;
     const uint64_t now = Ticks();
     if (now >= express_rest_ends_.load(kRelaxed)) last_fit_for_express_.store(now, kRelaxed);
   }
+
+  // After a pause, some downloads gain only if their destination is untouched, and asking would
+  // slow the others down. So the engine sees one in 256, and the next whenever it calls this during
+  // one.
+  void NoteUntouchedDestination() { downloads_to_skip_.store(1, kRelaxed); }
 
   // Leaves copies like this one to the driver for a moment. A lost update only ends that early.
   void Rest(const Request& request) {
@@ -94,7 +103,10 @@ class alignas(kCacheLine) Shortcut {
   }
 
   bool IsSmall(const Request& request) const {
-    const size_t after_pause = SmallestAlone(LikelyDirection(request)) * adapt_.load(kRelaxed);
+    const Pages pages =
+        downloads_to_skip_.load(kRelaxed) == 0 ? Pages::kUntouched : Pages::kResident;
+    const size_t after_pause =
+        SmallestAlone(LikelyDirection(request), pages) * adapt_.load(kRelaxed);
     return request.Bytes() < std::max(kSmallestStaged, after_pause * !InARun());
   }
 
@@ -124,6 +136,7 @@ class alignas(kCacheLine) Shortcut {
 
   std::atomic<bool> adapt_ = false;
   std::atomic<bool> express_is_open_ = false;
+  std::atomic<uint8_t> downloads_to_skip_ = UINT8_MAX;  // It wraps around.
   std::atomic<Counters*> counters_ = nullptr;
   std::atomic<uint64_t> last_copy_ended_ = 0;
   std::atomic<uint64_t> rest_began_ = 0;

@@ -155,6 +155,9 @@ Decision Decide(const Request& request, const Facts& facts, const Table& table,
   const bool short_rows = HasShortRows(request, facts);
   if (short_rows) plan = WithStores(plan, Stores::kCached, request, facts);
   if (estimates == nullptr) return {plan};
+  if (!facts.in_a_run && request.Bytes() < SmallestAlone(facts.direction, facts.pages)) {
+    return {Reason::kSmall};
+  }
 
   // With no workers, staging gains little or nothing, except at taking faults.
   const bool resident = facts.pages == Pages::kResident;

@@ -30,9 +30,11 @@ const Rule* FindRule(const Table& table, Direction direction, Pages pages, size_
 // stream's commands, so staging could only add to its time.
 inline constexpr size_t kSmallestStaged = 25 * kKiB;
 
-// The same after a pause, when caches are cold and workers asleep.
-constexpr size_t SmallestAlone(Direction direction) {
-  return direction == Direction::kUpload ? 768 * kKiB : kMiB;
+// The same after a pause, when caches are cold and workers asleep. Page faults give them longer to
+// wake.
+constexpr size_t SmallestAlone(Direction direction, Pages pages = Pages::kResident) {
+  if (direction == Direction::kUpload) return 768 * kKiB;
+  return pages == Pages::kResident ? kMiB : 256 * kKiB;
 }
 
 // The built-in plan for streaming, if such a copy then needs another ring than it does to demote.

@@ -66,22 +66,6 @@ CASE(SizesAroundEveryPowerOfTwo) {
   CheckResult("the same, too small", unified.Sized(kSmallest - 1), CUDA_SUCCESS, "small");
 }
 
-CASE(SmallestSizesAfterAPause, .variables = "CMT_ADAPT=1") {
-  Start();
-  const auto check = [](const Copy& copy, const std::string& routes) {
-    Trial trial("after a pause", copy);
-    std::this_thread::sleep_for(std::chrono::milliseconds(3));
-    trial.Run(routes);
-    trial.Verify();
-  };
-  const Copy copy = WithMargins(kMiB);
-  for (const Copy& edge : {copy.Sized(768 * kKiB), copy.Going(kDownload)}) {
-    check(edge.Sized(edge.size - 1), "small");
-    check(edge, "staged");
-    check(edge.On(NewStream()), "staged");
-  }
-}
-
 CASE(EveryAlignment) {
   Start();
   const Copy copy = WithMargins(kMiB, 2 * kPage);

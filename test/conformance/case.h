@@ -12,6 +12,9 @@
 
 namespace cmt::conformance {
 
+// For `variables`. Other cases run with adapting off, so that their routes are certain.
+inline constexpr const char* kAdapting = "CMT_ADAPT=1";
+
 struct Options {
   bool simulated_only = false;
   bool slow = false;           // Gets a longer watchdog, and is spared the sanitizers.

@@ -7,8 +7,6 @@
 namespace cmt::conformance {
 namespace {
 
-constexpr const char* kAdapting = "CMT_ADAPT=1";
-
 // Any other way, the shim forwards this much as `small`.
 constexpr size_t kSize = 20 * kKiB;
 

@@ -27,6 +27,7 @@ executable(
   'fast_pinning.cc',
   'host_side.cc',
   'main.cc',
+  'pauses.cc',
   'pitched.cc',
   'platforms.cc',
   'processes.cc',
