@@ -22,7 +22,7 @@ CUresult TryShortcut(const Ends& ends, Arguments... arguments) {
 }  // namespace
 
 // Each is shorter than its alignment, and so lies in one page.
-#define CMT_FRONT extern "C" [[gnu::visibility("default"), gnu::flatten, gnu::aligned(512)]]
+#define CMT_FRONT extern "C" [[gnu::visibility("default"), gnu::flatten, gnu::aligned(1024)]]
 
 #define CMT_COPIES(sync, async, ends, To, From)                                 \
   CMT_FRONT CUresult sync(To to, From from, size_t bytes) {                     \

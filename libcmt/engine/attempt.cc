@@ -56,18 +56,19 @@ void Attempt::InsideGate(const Step& step) {
   pass_.reset();
 }
 
-// After a pause, an upload's link idles until the workers are awake. The rest of the survey can
-// overlap that, and with cold caches it takes 25 to 70 µs. They would wake for nothing if the copy
-// is forwarded or waits for its stream, so the last such upload decides how many do.
+// After a pause, an upload or a short download waits for the workers to wake. The rest of the
+// survey can overlap that, and with cold caches it takes 25 to 70 µs. They would wake for nothing
+// if the copy is forwarded or waits for its stream, so the last such copy decides how many do.
 template <typename Step>
 void Attempt::WhileWorkersWake(const Step& step) {
   const Time start = Now();
-  parts_.workers.WakeAhead(parts_.threads_to_wake);
+  std::atomic<int>& threads = parts_.threads_to_wake[static_cast<size_t>(facts().direction)];
+  parts_.workers.WakeAhead(threads);
   waking_ = Now() - start;
   step();
   const Duration delay = Now() - start - waking_ - outcome_.moving;
   const bool in_time = delay < 2 * Workers::kSpin;  // They take a while to wake, and then spin.
-  parts_.threads_to_wake = in_time && !outcome_.failure ? plan_.threads : 1;
+  threads = in_time && !outcome_.failure ? plan_.threads : 1;
 }
 
 // In a run, the workers are awake, and can fetch a tiny upload's source during the rest of the
@@ -88,7 +89,8 @@ void Attempt::StageMemory(const Table* table) {
     const auto stage = [&] { InsideGate([&] { DecideAndRun(table); }); };
     if (!Allows(survey_.LookAtHost())) return;
     const bool upload = facts().direction == Direction::kUpload;
-    if (upload && !facts().in_a_run && request_.Bytes() >= SmallestAlone(Direction::kUpload)) {
+    if (!facts().in_a_run && request_.Bytes() >= SmallestAlone(facts().direction) &&
+        (upload || request_.Bytes() < kShortCopyEnd)) {
       WhileWorkersWake(stage);
     } else if (upload && request_.Bytes() < kSmallestChunk &&
                request_.source.range.IsContiguous() && parts_.gate.Copies() == 0) {
@@ -143,20 +145,11 @@ void Attempt::DecideAndRun(const Table* table) {
   const Decision decision =
       Decide(request_, facts(), table ? *table : gpu.table, adapt ? &gpu.estimates : nullptr);
   Estimate* const estimate = decision.way ? &gpu.estimates.For(request_, facts()) : nullptr;
-  if (const auto* reason = std::get_if<Reason>(&decision.action)) {
-    outcome_.failure = *reason;
-    awaits_drivers_time_ = estimate;
-    if (*reason == Reason::kSlower) parts_.cpu_meter.Read();
-    if (!decision.lasting) return;
-    shortcut().Rest(request_);
-    if (estimate != nullptr) estimate->NoteRest();
-    return;
-  }
+  if (std::holds_alternative<Reason>(decision.action)) return Decline(decision, estimate);
 
-  if (direction == Direction::kDownload && facts().pages == Pages::kUntouched) {
-    shortcut().NoteUntouchedDestination();
-    if (parts_.settings.huge_pages && range.IsContiguous())
-      AdviseHugePages(range.base, range.Bytes());
+  if (parts_.settings.huge_pages && direction == Direction::kDownload &&
+      facts().pages == Pages::kUntouched && range.IsContiguous()) {
+    AdviseHugePages(range.base, range.Bytes());
   }
   const Plan& plan = std::get<Plan>(decision.action);
   HostMemory host(direction, range, facts().pages, plan);
@@ -168,9 +161,21 @@ void Attempt::DecideAndRun(const Table* table) {
 
   if (outcome_.failure) return;
   if (adapt) shortcut().OpenExpress();  // Now there are slots for it.
+  if (request_.Bytes() >= SmallestAlone(direction, facts().pages)) shortcut().NoteGain(request_);
   if (estimate != nullptr && parts_.gate.Copies() == 1) Teach(*estimate, *decision.way);
   // A small async upload may have returned ahead of its stream. Reading it back would add a wait.
   if (parts_.settings.verify && outcome_.stream_reached) Verify();
+}
+
+void Attempt::Decline(const Decision& decision, Estimate* estimate) {
+  outcome_.failure = std::get<Reason>(decision.action);
+  awaits_drivers_time_ = estimate;
+  if (outcome_.failure == Reason::kSlower) parts_.cpu_meter.Read();
+  if (decision.lasting) shortcut().Rest(request_);
+  if (estimate == nullptr) return;
+  // The ration of surveys hides copies from the estimate, as a rest does.
+  const bool rationed = !facts().in_a_run && request_.Bytes() < kShortCopyEnd;
+  if (decision.lasting || (rationed && estimate->Cheapest() == Way::kDriver)) estimate->NoteRest();
 }
 
 void Attempt::Teach(Estimate& estimate, Way way) const {

@@ -48,6 +48,7 @@ class Attempt : Immovable {
   void WhileWorkersPrefetch(const Step& step);
   bool Allows(bool survey_step);
   void DecideAndRun(const Table* table);
+  void Decline(const Decision& decision, Estimate* estimate);
   void RunExpress();
   void Run(HostSide& host, const Plan& plan);
   void Teach(Estimate& estimate, Way way) const;

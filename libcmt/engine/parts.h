@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <optional>
 
@@ -33,8 +34,8 @@ struct Parts {
 
   CpuMeter cpu_meter{topology.cpus};  // Read only when a copy is forwarded as `slower`.
   PageWatch page_watch{};
-  PageableBlock pageable_block{};        // Of the last express download.
-  std::atomic<int> threads_to_wake = 1;  // Ahead of the next large upload after a pause.
+  PageableBlock pageable_block{};                            // Of the last express download.
+  std::array<std::atomic<int>, 2> threads_to_wake = {1, 1};  // After a pause, by direction.
   Gpus gpus{driver, topology, settings};
   Gate gate{};
   Pools pools{driver, settings.pinned_mib};

@@ -6,6 +6,7 @@
 
 #include "libcmt/base/bits.h"
 #include "libcmt/base/clock.h"
+#include "libcmt/engine/survey_ration.h"
 #include "libcmt/policy/decide.h"
 #include "libcmt/telemetry/counters.h"
 #include "libcmt/workers/workers.h"
@@ -58,19 +59,13 @@ class alignas(kCacheLine) Shortcut {
   // For every copy, staged or not.
   void NoteEndOf(const Request& request) {
     if (!Screen(request)) last_copy_ended_.store(Ticks(), kRelaxed);
-    if (LikelyDirection(request) == Direction::kDownload &&
-        request.Bytes() >= SmallestAlone(Direction::kDownload, Pages::kUntouched)) {
-      downloads_to_skip_.store(downloads_to_skip_.load(kRelaxed) - 1, kRelaxed);
-    }
+    ration_.NoteEndOf(request);
     if (!FitsExpress(request) || !express_is_open_.load(kRelaxed)) return;
     const uint64_t now = Ticks();
     if (now >= express_rest_ends_.load(kRelaxed)) last_fit_for_express_.store(now, kRelaxed);
   }
 
-  // After a pause, some downloads gain only if their destination is untouched, and asking would
-  // slow the others down. So the engine sees one in 256, and the next whenever it calls this during
-  // one.
-  void NoteUntouchedDestination() { downloads_to_skip_.store(1, kRelaxed); }
+  void NoteGain(const Request& request) { ration_.NoteGain(request); }
 
   // Leaves copies like this one to the driver for a moment. A lost update only ends that early.
   void Rest(const Request& request) {
@@ -103,10 +98,7 @@ class alignas(kCacheLine) Shortcut {
   }
 
   bool IsSmall(const Request& request) const {
-    const Pages pages =
-        downloads_to_skip_.load(kRelaxed) == 0 ? Pages::kUntouched : Pages::kResident;
-    const size_t after_pause =
-        SmallestAlone(LikelyDirection(request), pages) * adapt_.load(kRelaxed);
+    const size_t after_pause = ration_.Smallest(request) * adapt_.load(kRelaxed);
     return request.Bytes() < std::max(kSmallestStaged, after_pause * !InARun());
   }
 
@@ -136,7 +128,7 @@ class alignas(kCacheLine) Shortcut {
 
   std::atomic<bool> adapt_ = false;
   std::atomic<bool> express_is_open_ = false;
-  std::atomic<uint8_t> downloads_to_skip_ = UINT8_MAX;  // It wraps around.
+  SurveyRation ration_;
   std::atomic<Counters*> counters_ = nullptr;
   std::atomic<uint64_t> last_copy_ended_ = 0;
   std::atomic<uint64_t> rest_began_ = 0;

@@ -91,8 +91,8 @@ Plan WithStores(Plan plan, Stores stores, const Request& request, const Facts& f
 // Sleeping workers come one by one, and the last would hold up a copy that has too little for each.
 // Such a copy is also too short to bring its slots back into the cache.
 Plan AfterPause(Plan plan, const Request& request, const Facts& facts) {
+  if (request.Bytes() >= kShortCopyEnd) return plan;
   const size_t shares = DivideUp(request.Bytes(), kShareAfterPause);
-  if (shares >= kUsualThreads) return plan;
   if (CountsOnPrefetching(request, facts, plan.loop)) plan.piece = kPieceWithoutPrefetching;
   plan.threads = std::min(plan.threads, static_cast<int>(shares));
   plan.loop = BestLoop(Stores::kStreaming);

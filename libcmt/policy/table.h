@@ -37,6 +37,9 @@ constexpr size_t SmallestAlone(Direction direction, Pages pages = Pages::kReside
   return pages == Pages::kResident ? kMiB : 256 * kKiB;
 }
 
+// A smaller copy is *short*: after a pause, much of its time goes to the survey and to waking.
+inline constexpr size_t kShortCopyEnd = 2 * kMiB;
+
 // The built-in plan for streaming, if such a copy then needs another ring than it does to demote.
 std::optional<Plan> PlanWithoutDemoting(Direction direction, Pages pages, size_t bytes);
 

@@ -1,7 +1,5 @@
 // Which copies the shim stages when its workers have gone to sleep.
 
-#include <sys/mman.h>
-
 #include "test/conformance/case.h"
 
 namespace cmt::conformance {
@@ -36,28 +34,31 @@ CASE(SmallestCopiesAfterAPause, .variables = kAdapting) {
   }
 }
 
-CASE(SmallerDownloadsAreStagedWhileUntouched, .variables = kAdapting) {
+CASE(SmallerDownloadsAreStagedIfUntouched, .variables = kAdapting) {
   Start();
   const Copy copy = Copy::Fresh(256 * kKiB, kDownload);
-  CheckUntouched(Copy::Fresh(kMiB, kDownload), "staged");
   CheckUntouched(copy, "staged");
   CheckUntouched(copy.Sized(copy.size - 1), "small");
-  CheckUntouched(copy.On(NewStream()), "staged");
   CheckResident(copy, "small");
-  CheckUntouched(copy, "small");
+  CheckUntouched(copy.On(NewStream()), "staged");
 }
 
-CASE(UntouchedDownloadsAreNoticedInTheEnd, .variables = kAdapting) {
+CASE(PinnedCopiesAreSoonForwardedUnasked, .variables = kAdapting) {
   Start();
-  const Copy copy = Copy::Fresh(256 * kKiB, kDownload);
-  const Tally tally;
-  for (int i = 0; i < 257; ++i) {
-    MUST_HOLD(madvise(copy.host, copy.size, MADV_DONTNEED) == 0);
-    Pause();
-    MUST(copy.Issue());
-  }
-  tally.ExpectRoutes("in all", "small|staged");
-  ExpectCounter("staged_copies", 2, 2);
+  const Copy pageable = Copy::Fresh(kMiB);
+  Copy pinned = pageable;
+  pinned.host = Pinned(kMiB);
+  const auto issue = [](const Copy& copy, int times, const std::string& routes) {
+    while (times-- > 0) {
+      Pause();
+      CheckResult("after a pause", copy, CUDA_SUCCESS, routes);
+    }
+  };
+  issue(pinned, 5, "not_pageable");
+  issue(pageable, 1, "staged");
+  issue(pinned, 7, "not_pageable");
+  issue(pinned, 240, "small");
+  issue(pageable, 2, "staged");
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "libcmt/engine/page_watch.h"
 #include "libcmt/host/cpu_meter.h"
 #include "libcmt/staging/lease.h"
+#include "test/unit/decisions.h"
 #include "test/unit/simulated.h"
 
 namespace {
@@ -252,8 +253,32 @@ TEST_CASE_METHOD(Simulated, "The engine keeps the first shortcut that it is offe
   CHECK(!engine.AdoptShortcut(second));
   Upload(engine);
   CHECK(&engine.shortcut() == &first);
-  const Request lone = {{Side::kDevice, {kGiB, kMiB / 2}}, {Side::kHost, {2 * kGiB, kMiB / 2}}};
+  const Request lone = UploadOf(kMiB / 2);
   CHECK(Eventually([&] { return first.ReasonToForward(lone) == Reason::kSmall; }));
+}
+
+TEST_CASE("Surveys are rationed for each direction and range of sizes", "[engine]") {
+  SurveyRation ration;
+  const auto download = [](size_t bytes) { return CopyOf(Side::kHost, Side::kDevice, bytes); };
+  const auto surveys = [&](const Request& request, int copies) {
+    int surveyed = 0;
+    for (; copies > 0; --copies) {
+      surveyed += request.Bytes() >= ration.Smallest(request) ? 1 : 0;
+      ration.NoteEndOf(request);
+    }
+    return surveyed;
+  };
+  CHECK(surveys(download(256 * kKiB - 1), 20) == 0);
+  CHECK(surveys(download(2 * kMiB), 20) == 20);
+  for (const Request& request : {download(256 * kKiB), download(512 * kKiB), download(kMiB),
+                                 UploadOf(768 * kKiB), UploadOf(2 * kMiB - 1)}) {
+    CHECK(surveys(request, 20) == 8);
+    CHECK(surveys(request, 3 * 241) == 3);
+  }
+  ration.NoteGain(download(4 * kMiB));
+  ration.NoteGain(download(600 * kKiB));
+  CHECK(surveys(download(256 * kKiB), 20) == 0);
+  CHECK(surveys(download(512 * kKiB), 20) == 8);
 }
 
 TEST_CASE("The shortcut offers express only in a run of its like, and only once it is open",

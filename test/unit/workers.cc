@@ -84,7 +84,7 @@ TEST_CASE_METHOD(Simulated, "A second job shares the threads of the first", "[wo
   CHECK(Eventually([&] { return second.Finished() == 10; }));
 }
 
-TEST_CASE_METHOD(Simulated, "A large upload after a pause wakes as many as the last had use for",
+TEST_CASE_METHOD(Simulated, "A copy after a pause wakes as many as the last like it had use for",
                  "[workers]") {
   static Time stream_busy_until;
   driver.cuEventQuery = [](CUevent) {
@@ -93,8 +93,9 @@ TEST_CASE_METHOD(Simulated, "A large upload after a pause wakes as many as the l
   driver.cuMemcpyHtoDAsync = [](CUdeviceptr, const void*, size_t, CUstream) {
     return CUDA_SUCCESS;
   };
+  driver.cuMemcpyDtoHAsync = [](void*, CUdeviceptr, size_t, CUstream) { return CUDA_SUCCESS; };
   Engine engine(driver, {.system = machine.With(), .cpus = 4}, {}, counters);
-  const std::vector<char> bytes(kMiB);
+  std::vector<char> bytes(2 * kMiB);
   CUdeviceptr device = 0;
   REQUIRE(cuMemAlloc(&device, bytes.size()) == CUDA_SUCCESS);
   const auto copy = [&](const Table& table, Direction direction, size_t size) {
@@ -104,9 +105,9 @@ TEST_CASE_METHOD(Simulated, "A large upload after a pause wakes as many as the l
     engine.Copy(direction == Direction::kUpload ? Request{there, here} : Request{here, there},
                 {[](const void*) { return CUDA_SUCCESS; }}, &table);
   };
-  const auto stage = [&](int threads) {
+  const auto stage = [&](int threads, Direction direction = Direction::kUpload) {
     const uint64_t staged = counters.staged.copies.Get();
-    copy({{.plan = Plan{.threads = threads}}}, Direction::kUpload, kMiB);
+    copy({{.direction = direction, .plan = Plan{.threads = threads}}}, direction, kMiB);
     REQUIRE(counters.staged.copies.Get() == staged + 1);
   };
   // A copy that is forwarded wakes nobody later, so any that woke did so ahead of it.
@@ -122,6 +123,11 @@ TEST_CASE_METHOD(Simulated, "A large upload after a pause wakes as many as the l
     return woken() == 2;
   }));
   CHECK(woken() == 0);
+  CHECK(Eventually([&] {
+    stage(3, Direction::kDownload);
+    REQUIRE(woken(Direction::kDownload, 2 * kMiB) == 0);
+    return woken(Direction::kDownload) == 2;
+  }));
   CHECK(Eventually([&] {
     stream_busy_until = Now() + 50ms;
     stage(3);
