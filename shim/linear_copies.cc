@@ -14,7 +14,9 @@ CUresult TryShortcut(const Ends& ends, Arguments... arguments) {
   if (drivers != nullptr) [[likely]] {
     const std::optional<CUresult> result = our_shortcut.ForwardIfSmall(
         {ends.destination, ends.source}, [=] { return Call(drivers, arguments...); });
-    if (result) return *result;
+    if (result) [[likely]] {
+      return *result;
+    }
   }
   return Call(Jump(kName.index), arguments...);
 }

@@ -84,21 +84,23 @@ void Attempt::WhileWorkersPrefetch(const Step& step) {
 void Attempt::StageMemory(const Table* table) {
   survey_.facts.in_a_run = shortcut().InARun();
   if (table == nullptr) outcome_.failure = shortcut().ReasonToForward(request_);
-  if (outcome_.failure) return;
-  Guarded([&] {
-    const auto stage = [&] { InsideGate([&] { DecideAndRun(table); }); };
-    if (!Allows(survey_.LookAtHost())) return;
-    const bool upload = facts().direction == Direction::kUpload;
-    if (!facts().in_a_run && request_.Bytes() >= SmallestAlone(facts().direction) &&
-        (upload || request_.Bytes() < kShortCopyEnd)) {
-      WhileWorkersWake(stage);
-    } else if (upload && request_.Bytes() < kSmallestChunk &&
-               request_.source.range.IsContiguous() && parts_.gate.Copies() == 0) {
-      WhileWorkersPrefetch(stage);
-    } else {
-      stage();
-    }
-  });
+  if (!outcome_.failure) Guarded([&] { SurveyAndStage(table); });
+  if (!facts().in_a_run) TellRation();
+}
+
+void Attempt::SurveyAndStage(const Table* table) {
+  const auto stage = [&] { InsideGate([&] { DecideAndRun(table); }); };
+  if (!Allows(survey_.LookAtHost())) return;
+  const bool upload = facts().direction == Direction::kUpload;
+  if (!facts().in_a_run && request_.Bytes() >= SmallestAlone(facts().direction) &&
+      (upload || request_.Bytes() < kShortCopyEnd)) {
+    WhileWorkersWake(stage);
+  } else if (upload && request_.Bytes() < kSmallestChunk && request_.source.range.IsContiguous() &&
+             parts_.gate.Copies() == 0) {
+    WhileWorkersPrefetch(stage);
+  } else {
+    stage();
+  }
 }
 
 // If the destination is likely to be pageable, even the question about that can wait until the
@@ -161,7 +163,6 @@ void Attempt::DecideAndRun(const Table* table) {
 
   if (outcome_.failure) return;
   if (adapt) shortcut().OpenExpress();  // Now there are slots for it.
-  if (request_.Bytes() >= SmallestAlone(direction, facts().pages)) shortcut().NoteGain(request_);
   if (estimate != nullptr && parts_.gate.Copies() == 1) Teach(*estimate, *decision.way);
   // A small async upload may have returned ahead of its stream. Reading it back would add a wait.
   if (parts_.settings.verify && outcome_.stream_reached) Verify();
@@ -171,11 +172,18 @@ void Attempt::Decline(const Decision& decision, Estimate* estimate) {
   outcome_.failure = std::get<Reason>(decision.action);
   awaits_drivers_time_ = estimate;
   if (outcome_.failure == Reason::kSlower) parts_.cpu_meter.Read();
-  if (decision.lasting) shortcut().Rest(request_);
-  if (estimate == nullptr) return;
-  // The ration of surveys hides copies from the estimate, as a rest does.
-  const bool rationed = !facts().in_a_run && request_.Bytes() < kShortCopyEnd;
-  if (decision.lasting || (rationed && estimate->Cheapest() == Way::kDriver)) estimate->NoteRest();
+  if (!decision.lasting) return;
+  shortcut().Rest(request_);
+  if (estimate != nullptr) estimate->NoteRest();
+}
+
+void Attempt::TellRation() {
+  Estimate* const estimate = awaits_drivers_time_;
+  const bool is_trial = estimate != nullptr && estimate->Cheapest() != Way::kDriver;
+  if (!outcome_.failure || is_trial) return shortcut().ration().NoteGain(request_);
+  if (shortcut().ration().NoteMiss(request_) && estimate != nullptr) {
+    estimate->NoteRest(SurveyRation::kPeriod);
+  }
 }
 
 void Attempt::Teach(Estimate& estimate, Way way) const {

@@ -47,11 +47,13 @@ class Attempt : Immovable {
   template <typename Step>
   void WhileWorkersPrefetch(const Step& step);
   bool Allows(bool survey_step);
+  void SurveyAndStage(const Table* table);
   void DecideAndRun(const Table* table);
   void Decline(const Decision& decision, Estimate* estimate);
   void RunExpress();
   void Run(HostSide& host, const Plan& plan);
   void Teach(Estimate& estimate, Way way) const;
+  void TellRation();
   void Verify();
   Shortcut& shortcut() const { return *parts_.shortcut; }
 

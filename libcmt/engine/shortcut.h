@@ -59,13 +59,12 @@ class alignas(kCacheLine) Shortcut {
   // For every copy, staged or not.
   void NoteEndOf(const Request& request) {
     if (!Screen(request)) last_copy_ended_.store(Ticks(), kRelaxed);
-    ration_.NoteEndOf(request);
     if (!FitsExpress(request) || !express_is_open_.load(kRelaxed)) return;
     const uint64_t now = Ticks();
     if (now >= express_rest_ends_.load(kRelaxed)) last_fit_for_express_.store(now, kRelaxed);
   }
 
-  void NoteGain(const Request& request) { ration_.NoteGain(request); }
+  SurveyRation& ration() { return ration_; }
 
   // Leaves copies like this one to the driver for a moment. A lost update only ends that early.
   void Rest(const Request& request) {
@@ -114,6 +113,7 @@ class alignas(kCacheLine) Shortcut {
     __builtin_prefetch(&tally);  // It comes while the driver works.
     const CUresult result = call();
     tally.Count(request.Bytes());
+    if (reason == Reason::kSmall) ration_.NoteMiss(request);
     NoteEndOf(request);
     return result;
   }

@@ -10,33 +10,35 @@ namespace cmt {
 
 // After a pause, a survey can add a sixth to the time of a short copy. That is wasted on one whose
 // memory is pinned, or for which staging has stood down. So once several of a kind have been
-// forwarded all the same, only one in 241 is surveyed. A lost update costs only speed.
+// forwarded all the same, only one in kPeriod is surveyed. Copies in a run are no concern of this.
+// A lost update costs only speed.
 class SurveyRation {
  public:
-  // After a pause, the request is forwarded unasked if it is smaller than this. The shim's shortest
+  static constexpr int kPeriod = 241;  // A prime, so that it meets each copy of a program's loop.
+
+  // The request is forwarded unasked if it is smaller than this. The shim's shortest
   // way reads it, where a branch would be guessed wrong.
   size_t Smallest(const Request& request) const {
     const size_t least = SmallestAlone(LikelyDirection(request), Pages::kUntouched);
     return least + (kShortCopyEnd - least) * (misses_[KindOf(request)].load(kRelaxed) >= kPatience);
   }
 
-  // For every copy, staged or not.
-  void NoteEndOf(const Request& request) {
-    if (!IsRationed(request)) return;
+  // For a copy that was forwarded, surveyed or not. True if it is the last survey for a period.
+  bool NoteMiss(const Request& request) {
+    if (!IsRationed(request)) return false;
     std::atomic<uint8_t>& misses = misses_[KindOf(request)];
     const int more = misses.load(kRelaxed) + 1;
     misses.store(more - kPeriod * (more == kPatience - 1 + kPeriod), kRelaxed);
+    return more == kPatience;
   }
 
-  // For a copy that is being staged, and would be after a pause too.
   void NoteGain(const Request& request) {
     if (IsRationed(request)) misses_[KindOf(request)].store(0, kRelaxed);
   }
 
  private:
   static constexpr auto kRelaxed = std::memory_order_relaxed;
-  static constexpr int kPatience = 8;  // More copies than a trial of the driver takes.
-  static constexpr int kPeriod = 241;  // A prime, so that it meets each copy of a program's loop.
+  static constexpr int kPatience = 8;
   static constexpr size_t kSizes = 4;
 
   static bool IsRationed(const Request& request) {

@@ -55,9 +55,6 @@ constexpr float kHopefulWeight = 0.5F;
 constexpr float kTinyWeight = 1.0F / 64;
 constexpr uint64_t kCopiesToEstablish = 32;
 
-// A rest hides its copies from us. It counts as this many, so that trials still come due.
-constexpr uint64_t kCopiesInRest = 10;
-
 // After a pause or a change of way, so many copies find the slots cold or the workers asleep.
 // All sizes of one estimate must agree on it, or a trial would be due for only some of them.
 int CopiesToSettle(size_t bytes) {
@@ -184,7 +181,7 @@ void Estimate::Learn(Way way, size_t bytes, Duration time, double thread_rate) {
   if (thread_rate > 0) one_thread_.Add(static_cast<float>(1 / thread_rate), largest_rise, kWeight);
 }
 
-void Estimate::NoteRest() { copies_.fetch_add(kCopiesInRest, kRelaxed); }
+void Estimate::NoteRest(uint64_t copies) { copies_.fetch_add(copies, kRelaxed); }
 
 void Estimate::LearnCallersShare(double share, Duration time) {
   double step = std::clamp((share - kUnaidedShare) / kSharePerCount, -1.0, 2.0);

@@ -52,8 +52,9 @@ class Estimate {
   // `thread_rate` is what one thread moved meanwhile, in bytes a second, or 0 if that is unknown.
   void Learn(Way way, size_t bytes, Duration time, double thread_rate);
 
-  // Such copies are to be forwarded unasked for a moment.
-  void NoteRest();
+  // Such copies are to be forwarded unasked for a while. That hides them from us, so a rest counts
+  // as `copies`, and trials still come due.
+  void NoteRest(uint64_t copies = 10);
 
   // A caller that moves most bytes itself has workers that get no CPU, and cannot beat the driver.
   void LearnCallersShare(double share, Duration time);

@@ -56,9 +56,20 @@ CASE(PinnedCopiesAreSoonForwardedUnasked, .variables = kAdapting) {
   };
   issue(pinned, 5, "not_pageable");
   issue(pageable, 1, "staged");
-  issue(pinned, 7, "not_pageable");
+  issue(pinned, 8, "not_pageable");
   issue(pinned, 240, "small");
   issue(pageable, 2, "staged");
+}
+
+// After 40 copies, the engine may try the driver for five.
+CASE(OtherDownloadsDoNotEndAnUntouchedSeries, .variables = kAdapting) {
+  Start();
+  const Copy copy = Copy::Fresh(256 * kKiB, kDownload);
+  for (int round = 0; round < 48; ++round) {
+    CheckUntouched(copy, "staged|slower");
+    CheckResident(copy, "small");
+  }
+  ExpectCounter("staged_copies", 40, 48);
 }
 
 }  // namespace

@@ -264,7 +264,7 @@ TEST_CASE("Surveys are rationed for each direction and range of sizes", "[engine
     int surveyed = 0;
     for (; copies > 0; --copies) {
       surveyed += request.Bytes() >= ration.Smallest(request) ? 1 : 0;
-      ration.NoteEndOf(request);
+      ration.NoteMiss(request);
     }
     return surveyed;
   };

@@ -196,9 +196,8 @@ class Paced : public Simulated {
   static constexpr size_t kRing = 8 * kMiB;
   static constexpr size_t kEnd = 8 * kRing;
 
-  Mover& Start(const Plan& plan) {
-    REQUIRE(
-        (lease_.ok() && lease_.Grow(kRing / kSlotBytes, kRing / kSlotBytes, Pool::Slots::kCold)));
+  Mover& Start(const Plan& plan, int slots = kRing / kSlotBytes) {
+    REQUIRE((lease_.ok() && lease_.Grow(slots, slots, Pool::Slots::kCold)));
     transfer_.plan = plan;
     return mover_.emplace(transfer_, lease_, 0, kEnd);
   }
@@ -255,6 +254,15 @@ TEST_CASE_METHOD(Paced, "Workers join while the link waits for them", "[pace]") 
   CHECK(WorkerThreads().size() == (paced ? 5 : 0));
   CHECK(Eventually([&] { return pieces.taken_by_workers == (paced ? 5 : 0); }));
   pieces.LetGo();
+}
+
+TEST_CASE_METHOD(Paced, "In a ring of two chunks, any backlog keeps the link waiting", "[pace]") {
+  const size_t chunk = GENERATE(4, 8) * kMiB;
+  Mover& mover = Start({.threads = 1, .chunk = chunk, .paced = true}, 16);
+  MoveUpTo(16 * kMiB);
+  mover.AllowUpTo(17 * kMiB);
+  mover.Pace();
+  CHECK(WorkerThreads().size() == (chunk == 8 * kMiB ? 2 : 0));
 }
 
 TEST_CASE_METHOD(Paced, "Workers leave while they wait, and return for the tail", "[pace]") {

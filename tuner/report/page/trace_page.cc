@@ -15,7 +15,7 @@ using Summary = v1::TraceSummary;
 
 constexpr auto kMeanings = std::to_array<std::pair<std::string_view, const char*>>({
     {"disabled", "CMT_DISABLE was set"},
-    {"small", "Too small to gain from staging"},
+    {"small", "Too small to gain, or like others that gained nothing after a pause"},
     {"forked", "In a child forked after CUDA had started"},
     {"shape", "An array, or pitches that only the driver can judge"},
     {"not_pageable", "Already pinned, or not host memory"},
