@@ -90,10 +90,9 @@ Plan WithStores(Plan plan, Stores stores, const Request& request, const Facts& f
 
 // Sleeping workers come one by one, and the last would hold up a copy that has too little for each.
 // Such a copy is also too short to bring its slots back into the cache.
-Plan AfterPause(Plan plan, const Request& request, const Facts& facts) {
+Plan AfterPause(Plan plan, const Request& request) {
   if (request.Bytes() >= kShortCopyEnd) return plan;
   const size_t shares = DivideUp(request.Bytes(), kShareAfterPause);
-  if (CountsOnPrefetching(request, facts, plan.loop)) plan.piece = kPieceWithoutPrefetching;
   plan.threads = std::min(plan.threads, static_cast<int>(shares));
   plan.loop = BestLoop(Stores::kStreaming);
   return plan;
@@ -165,7 +164,7 @@ Decision Decide(const Request& request, const Facts& facts, const Table& table,
   // Page faults need every thread, and more threads do not make a disk faster.
   plan.paced = resident;
   if (short_rows) return {plan};
-  if (resident && !facts.in_a_run) plan = AfterPause(plan, request, facts);
+  if (resident && !facts.in_a_run) plan = AfterPause(plan, request);
 
   const Estimate& estimate = estimates->For(request, facts);
   // On few threads, a copy that demotes is slower than the driver's, and trials come too late.
@@ -182,8 +181,8 @@ Decision Decide(const Request& request, const Facts& facts, const Table& table,
     // Outside a run, workers may merely be slow to wake.
     return {Reason::kSlower, timed, facts.in_a_run && (settled || hopeless)};
   }
-  const bool as_planned = way == Way::kTable && facts.alone;
-  if (!as_planned && CountsOnPrefetching(request, facts, plan.loop)) {
+  const bool as_planned = way == Way::kTable && facts.alone && facts.in_a_run;
+  if (!as_planned && CountsOnPrefetching(request, facts, rule->plan->loop)) {
     plan.piece = kPieceWithoutPrefetching;
   }
   plan = Varied(plan, way, request, facts);

@@ -38,6 +38,8 @@ constexpr size_t SizeClassOf(size_t bytes) {
 // loses one sample.
 class Estimate {
  public:
+  static constexpr uint64_t kCopiesInRest = 10;  // If nobody counts them.
+
   Way Cheapest() const;
 
   // Whether staging has proved hardly faster than the driver, or slower.
@@ -54,7 +56,7 @@ class Estimate {
 
   // Such copies are to be forwarded unasked for a while. That hides them from us, so a rest counts
   // as `copies`, and trials still come due.
-  void NoteRest(uint64_t copies = 10);
+  void NoteRest(uint64_t copies = kCopiesInRest);
 
   // A caller that moves most bytes itself has workers that get no CPU, and cannot beat the driver.
   void LearnCallersShare(double share, Duration time);

@@ -98,11 +98,12 @@ void Mover::Pace() {
   if (!transfer_.plan.paced) return;
   const size_t ring = lease_.RingBytes();
   const size_t backlog = allowed_ - Moved();
-  const size_t spare =
-      std::min(largest_chunk_, ring - 2 * largest_chunk_);  // None in a ring of two.
-  if (end_ - moved_ <= ring) {
-    job_.SetThreads(std::max(job_.threads(), transfer_.plan.threads));  // For a short tail.
-  } else if (backlog > spare && moved_ >= ring) {
+  const bool in_tail = end_ - moved_ <= ring;
+  if (in_tail) return job_.SetThreads(std::max(job_.threads(), transfer_.plan.threads));
+
+  // A ring of two chunks has nothing to spare.
+  const size_t spare = std::min(largest_chunk_, ring - 2 * largest_chunk_);
+  if (backlog > spare && moved_ >= ring) {
     fewest_threads_ = job_.threads() + 1;
     job_.SetThreads(job_.threads() + 2);
     spell_ = {.helping_before = helping_};
