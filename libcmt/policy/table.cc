@@ -38,7 +38,7 @@ constexpr auto kDefaults = std::to_array<Default>({
     {kUpload,   kResident,  1 * kMiB,   16,     2,    2 * kMiB, 16 * kKiB,  kMixed},
     {kUpload,   kResident,  128 * kKiB, 16,     2,    1 * kMiB, 16 * kKiB,  kStreaming},
     {kUpload,   kResident,  40 * kKiB,  16,     2,    1 * kMiB, 8 * kKiB,   kStreaming},
-    {kUpload,   kResident,  0,          16,     2,    1 * kMiB, 4 * kKiB,   kStreaming},
+    {kUpload,   kResident,  0,          16,     2,    1 * kMiB, 4 * kKiB,   kMovsb},
     {kUpload,   kUntouched, 32 * kMiB,  4,      32,   4 * kMiB, 2 * kMiB,   kStreaming},
     {kUpload,   kUntouched, 0,          4,      16,   4 * kMiB, 256 * kKiB, kStreaming},
     {kDownload, kResident,  128 * kMiB, 16,     12,   4 * kMiB, 32 * kKiB,  kDemoting},
