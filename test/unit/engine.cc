@@ -219,7 +219,7 @@ TEST_CASE("The meter weighs the process's CPU time against its CPUs", "[engine]"
   CHECK(!is_full(1, 20ms));
 }
 
-TEST_CASE("A small upload from resident pages vouches for the next few, and no others",
+TEST_CASE("A small upload from resident pages vouches for the next few MiB, and no others",
           "[engine]") {
   std::byte* const memory = MapHugePages(4 * kMiB, std::nullopt);
   REQUIRE(memory != nullptr);
@@ -228,6 +228,7 @@ TEST_CASE("A small upload from resident pages vouches for the next few, and no o
   const auto state = [&](size_t bytes, Direction direction = Direction::kUpload) {
     return watch.StateOf({base, bytes}, direction, true);
   };
+  const size_t bytes = GENERATE(32 * kKiB, 768 * kKiB, kMiB);
   CHECK(state(kMiB) == Pages::kUntouched);
   CHECK(state(kMiB) == Pages::kUntouched);
   TouchForWriting(base, kMiB);
@@ -240,8 +241,9 @@ TEST_CASE("A small upload from resident pages vouches for the next few, and no o
   CHECK(state(64 * kKiB, Direction::kDownload) == Pages::kResident);  // Too small to ask about.
   CHECK(watch.StateOf({base, 64 * kKiB}, Direction::kDownload, false) == Pages::kUntouched);
   CHECK(watch.StateOf({base, kMiB}, Direction::kUpload, false) == Pages::kUntouched);
-  for (int copy = 0; copy < PageWatch::kGuesses; ++copy) CHECK(state(kMiB) == Pages::kResident);
-  CHECK(state(kMiB) == Pages::kUntouched);
+  for (size_t copy = 0; copy < 7 * kMiB / bytes; ++copy) CHECK(state(bytes) == Pages::kResident);
+  CHECK(state(bytes) == Pages::kUntouched);
+  CHECK(state(32 * kKiB) == Pages::kUntouched);
   UnmapPages(memory, 4 * kMiB);
 }
 
