@@ -49,8 +49,9 @@ absl::StatusOr<std::unique_ptr<ScratchFile>> ScratchFile::Holding(
   if (descriptor < 0) return failure();
   unlink(path.c_str());
   std::unique_ptr<ScratchFile> file(new ScratchFile(descriptor, contents.size()));
+  // Some kernels would cache a larger write in huge pages, which hides the cost of page faults.
   while (!contents.empty()) {
-    const ssize_t written = write(descriptor, contents.data(), contents.size());
+    const ssize_t written = write(descriptor, contents.data(), std::min(contents.size(), kPage));
     if (written < 0) return failure();
     contents = contents.subspan(written);
   }
