@@ -154,7 +154,7 @@ void Attempt::DecideAndRun(const Table* table) {
     AdviseHugePages(range.base, range.Bytes());
   }
   const Plan& plan = std::get<Plan>(decision.action);
-  HostMemory host(direction, range, facts().pages, plan);
+  HostMemory host(direction, range, facts().pages, plan, &parts_.page_watch);
   Run(host, plan);
 
   // Behind a busy stream, each copy must look after the slots of those before it, or wait for one.

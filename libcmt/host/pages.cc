@@ -1,6 +1,7 @@
 #include "libcmt/host/pages.h"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -17,6 +18,12 @@ constexpr int kPreferNode = 1;
 bool Advise(uintptr_t address, size_t bytes, int advice) {
   const uintptr_t start = RoundDown(address, kPage);
   return madvise(reinterpret_cast<void*>(start), address + bytes - start, advice) == 0;
+}
+
+int64_t MinorFaultsOfThisThread() {
+  rusage usage = {};
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_minflt;
 }
 
 void PreferNode(std::byte* memory, size_t bytes, size_t node) {
@@ -67,6 +74,12 @@ void FaultForReading(uintptr_t address, size_t bytes) { Advise(address, bytes, k
 
 bool FaultForWriting(uintptr_t address, size_t bytes) {
   return Advise(address, bytes, kPopulateWrite);
+}
+
+bool TakesMinorFault(uintptr_t address) {
+  const int64_t before = MinorFaultsOfThisThread();
+  FaultForReading(address, 1);
+  return MinorFaultsOfThisThread() > before;
 }
 
 void AdviseHugePages(uintptr_t address, size_t bytes) {

@@ -37,6 +37,10 @@ inline Pages StateOfPages(const Range& range) {
 void FaultForReading(uintptr_t address, size_t bytes);
 bool FaultForWriting(uintptr_t address, size_t bytes);  // False if the kernel would not.
 
+// Takes the fault that reading there would, and tells whether there was one that needed no disk.
+// A file's cached pages count as resident, but each new mapping of them must still fault them in.
+bool TakesMinorFault(uintptr_t address);
+
 // Whether so many threads crowd under the page tables of so many bytes. Plain faults are faster
 // than FaultForWriting then, since they hold a table's lock for less time.
 inline bool MustSharePageTables(size_t bytes, int threads) {

@@ -17,6 +17,8 @@ void Faults::RunPiece(size_t piece) {
   const size_t bytes = OffsetOf(piece + 1) - OffsetOf(piece);
   if (by_ == By::kAdvice) {
     FaultForWriting(start, bytes);
+  } else if (by_ == By::kReadAdvice) {
+    FaultForReading(start, bytes);
   } else if (by_ == By::kTouch || FaultForWriting(start, 1)) {
     TouchForWriting(start, bytes);
   }

@@ -7,7 +7,7 @@
 
 namespace cmt {
 
-// Takes the page faults that writing to a contiguous range would, a piece at a time.
+// Takes the page faults that writing or reading a contiguous range would, a piece at a time.
 //
 // Faults under one page table wait for each other. So pieces are aligned, and where the range is
 // large enough, each is what one table covers.
@@ -17,6 +17,7 @@ class Faults final : public Task {
     kAdvice,        // Minds no bad address, and does nothing before Linux 5.14.
     kTouch,         // For memory of our own.
     kCarefulTouch,  // Only where the advice works, which it does not on a device's registers.
+    kReadAdvice,    // As kAdvice, for a range that is only to be read.
   };
 
   Faults(const Range& range, By by, size_t piece = kHugePage)
@@ -25,7 +26,13 @@ class Faults final : public Task {
   // The fastest way for a range that so many threads are about to write.
   static Faults Before(const Range& range, int threads);
 
-  size_t Pieces() const { return DivideUp(end_, piece_) - begin_ / piece_; }
+  size_t Bytes() const { return end_ - begin_; }
+  size_t Pieces() const { return PiecesBefore(Bytes()); }
+
+  // Those that start before `offset`, which is not 0.
+  size_t PiecesBefore(size_t offset) const {
+    return DivideUp(begin_ + std::min(offset, Bytes()), piece_) - begin_ / piece_;
+  }
 
   // Where that piece starts in the range.
   size_t OffsetOf(size_t piece) const {

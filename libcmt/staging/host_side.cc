@@ -12,16 +12,25 @@ constexpr size_t kShortestExpectedRow = kKiB;
 
 }  // namespace
 
-HostMemory::HostMemory(Direction direction, const Range& range, Pages pages, const Plan& plan)
+HostMemory::HostMemory(Direction direction, const Range& range, Pages pages, const Plan& plan,
+                       PageWatch* watch)
     : direction_(direction),
       range_(range.Simplified()),
       pages_(pages),
       advises_pieces_(plan.woven && !MustSharePageTables(range.Bytes(), plan.threads)),
       loop_(plan.loop),
-      copy_(FunctionOf(plan.loop, direction)) {}
+      copy_(FunctionOf(plan.loop, direction)),
+      watch_(watch) {}
 
 const Range* HostMemory::UntouchedDestination() const {
   return direction_ == Direction::kDownload && HasFaultsToTake() ? &range_ : nullptr;
+}
+
+std::optional<Range> HostMemory::UnfaultedSource(size_t offset, size_t bytes) {
+  if (direction_ != Direction::kUpload || pages_ != Pages::kResident) return std::nullopt;
+  if (watch_ == nullptr || !range_.IsContiguous()) return std::nullopt;
+  const Range part = range_.Slice(offset, bytes);
+  return watch_->IsUnfaulted(part) ? std::optional(part) : std::nullopt;
 }
 
 void HostMemory::Expect(size_t offset, size_t bytes) {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "libcmt/base/plan.h"
 #include "libcmt/base/request.h"
 #include "libcmt/kernels/loops.h"
+#include "libcmt/staging/page_watch.h"
 
 namespace cmt {
 
@@ -16,6 +18,12 @@ class HostSide {
 
   // Memory that a download will write, and whose page faults are still to be taken.
   virtual const Range* UntouchedDestination() const { return nullptr; }
+
+  // These bytes of an upload's source, if they are resident but their page faults are still to be
+  // taken. Ask only once they may be read.
+  virtual std::optional<Range> UnfaultedSource(size_t /*offset*/, size_t /*bytes*/) {
+    return std::nullopt;
+  }
 
   // A hint that these bytes of a download are on their way. It must not touch the destination.
   virtual void Expect(size_t /*offset*/, size_t /*bytes*/) {}
@@ -34,9 +42,12 @@ class HostSide {
 // The program's pageable memory. Workers read it, so it shares no line with the caller's variables.
 class alignas(kLinePair) HostMemory final : public HostSide {
  public:
-  HostMemory(Direction direction, const Range& range, Pages pages, const Plan& plan);
+  // Without a `watch`, no source counts as unfaulted.
+  HostMemory(Direction direction, const Range& range, Pages pages, const Plan& plan,
+             PageWatch* watch = nullptr);
 
   const Range* UntouchedDestination() const override;
+  std::optional<Range> UnfaultedSource(size_t offset, size_t bytes) override;
   void Expect(size_t offset, size_t bytes) override;
   void Prepare(size_t offset, size_t bytes) override;
   bool Move(size_t offset, std::span<std::byte> slot) override;
@@ -51,6 +62,7 @@ class alignas(kLinePair) HostMemory final : public HostSide {
   const bool advises_pieces_;  // Else a scout takes a download's faults, or its own stores do.
   const Loop loop_;
   const CopyFunction copy_;
+  PageWatch* const watch_;
 };
 
 }  // namespace cmt

@@ -12,6 +12,10 @@ namespace {
 constexpr int kChunksInSpell = 8;
 constexpr double kIdleShare = 0.4;
 
+// A download's faults are most of its work, and cannot start too early. An upload's are taken only
+// this far ahead of its ring, so that most threads go on feeding the link.
+constexpr size_t kUploadScoutsLead = 16 * kMiB;
+
 // A ring that is to be reused must hold several chunks, and several pieces. Two will do of the
 // largest chunk there can be, which gives the workers long enough to move the other.
 size_t FitToRing(size_t bytes, const Lease& lease, size_t end) {
@@ -33,35 +37,47 @@ Mover::Mover(const Transfer& transfer, const Lease& lease, size_t begin, size_t 
       order_(transfer.Order()),
       transfer_(transfer),
       largest_chunk_(FitToRing(transfer.plan.chunk, lease, end)),
+      unfaulted_source_(host_.UnfaultedSource(begin, end - begin)),
       allowed_(begin),
       moved_(begin),
       job_(transfer.workers, *this,
            static_cast<int>(std::min<size_t>(transfer.plan.threads, Pieces())),
            Job::NewThreads::kAllowed, SuitsHandout() ? Job::Pieces::kOneEach : Job::Pieces::kAny) {
-  const Range* const untouched = transfer.host.UntouchedDestination();
-  if (untouched == nullptr || transfer.plan.woven) return;
-  if (!scout_.emplace(job_, *untouched).ok()) scout_.reset();
+  const std::optional<Faults> faults = FaultsToScout();
+  if (faults && !scout_.emplace(job_, *faults).ok()) scout_.reset();
+}
+
+std::optional<Faults> Mover::FaultsToScout() const {
+  if (unfaulted_source_) return Faults(*unfaulted_source_, Faults::By::kReadAdvice);
+  const Range* const destination = host_.UntouchedDestination();
+  if (destination == nullptr || transfer_.plan.woven) return std::nullopt;
+  return Faults::Before(*destination, job_.threads());
 }
 
 // A long job must share the workers with those that come after it, and a scout is a second job.
 bool Mover::SuitsHandout() const {
   return std::cmp_less_equal(Pieces(), transfer_.plan.threads) && end_ <= kSlotBytes &&
-         host_.UntouchedDestination() == nullptr;
+         host_.UntouchedDestination() == nullptr && !unfaulted_source_;
 }
 
 void Mover::AllowUpTo(size_t offset) {
-  // Until bytes have arrived, the stream's earlier work may yet be preparing their destination.
-  if (scout_ && offset > begin_) {
-    const size_t ready = scout_->Advance();
-    offset = std::min(offset, ready);
-    if (ready == end_) {
-      scouting_ = scout_->Effort();
-      scout_.reset();
-    }
-  }
+  // Until a download's bytes have arrived, earlier work may yet be preparing their destination.
+  if (scout_ && offset > begin_) offset = ScoutUpTo(offset);
   const size_t pieces = offset >= end_ ? Pieces() : (offset - begin_) / piece_;
   allowed_ = OffsetOf(pieces);
   job_.ReleaseUpTo(pieces);
+}
+
+// Gives how far towards `offset` the faults have been taken.
+size_t Mover::ScoutUpTo(size_t offset) {
+  const size_t goal = unfaulted_source_ ? offset + kUploadScoutsLead : end_;
+  const size_t ready = begin_ + scout_->Advance(goal - begin_);
+  waits_for_scout_ = ready < std::min(offset, end_);
+  if (ready == end_) {
+    scouting_ = scout_->Effort();
+    scout_.reset();
+  }
+  return std::min(offset, ready);
 }
 
 void Mover::StandBy() {
@@ -108,7 +124,9 @@ void Mover::Pace() {
     job_.SetThreads(job_.threads() + 2);
     spell_ = {.helping_before = helping_};
   } else if (++spell_.chunks == kChunksInSpell) {
-    const bool idle = helping_ - spell_.helping_before < kIdleShare * (Now() - spell_.began);
+    // The time spent on a scout's pieces is not in helping_.
+    const bool idle =
+        !scout_ && helping_ - spell_.helping_before < kIdleShare * (Now() - spell_.began);
     if (idle && job_.threads() > fewest_threads_) job_.SetThreads(job_.threads() - 1);
     spell_ = {.helping_before = helping_};
   }

@@ -33,7 +33,7 @@ class alignas(kLinePair) Mover final : Task, Immovable {
   bool Help();
 
   // Whether the workers have anything to do, as of the last call to Moved().
-  bool IsBehind() const { return allowed_ > moved_ || scout_; }
+  bool IsBehind() const { return allowed_ > moved_ || waits_for_scout_; }
 
   // Call it when a chunk arrives. Workers join while the link waits for them, and leave while they
   // mostly wait for the link.
@@ -59,6 +59,8 @@ class alignas(kLinePair) Mover final : Task, Immovable {
   void RunPiece(size_t piece) override;
   size_t Pieces() const { return DivideUp(end_ - begin_, piece_); }
   bool SuitsHandout() const;
+  std::optional<Faults> FaultsToScout() const;
+  size_t ScoutUpTo(size_t offset);
   void Expect(size_t piece);
   size_t OffsetOf(size_t piece) const { return std::min(begin_ + piece * piece_, end_); }
 
@@ -75,6 +77,7 @@ class alignas(kLinePair) Mover final : Task, Immovable {
 
   alignas(kLinePair) const Transfer& transfer_;
   const size_t largest_chunk_;
+  const std::optional<Range> unfaulted_source_;
   size_t allowed_;
   size_t moved_;
   Spell spell_;
@@ -82,6 +85,7 @@ class alignas(kLinePair) Mover final : Task, Immovable {
   size_t pieces_helped_ = 0;
   Duration helping_{};
   Duration scouting_{};
+  bool waits_for_scout_ = false;
 
   // Last, so that their ends wait for the workers before the rest is gone.
   Job job_;

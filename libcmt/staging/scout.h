@@ -7,19 +7,19 @@
 
 namespace cmt {
 
-// Has a download's threads take the faults of its untouched destination, ahead of the bytes. That
-// is most of the work, and it needs no slot, so neither the link nor the ring holds it up.
+// Has a copy's threads take the page faults of its host side, ahead of the bytes. That needs no
+// slot, so neither the link nor the ring holds it up.
 class Scout final : Task, Immovable {
  public:
-  Scout(const Job& download, const Range& destination)
-      : faults_(Faults::Before(destination, download.threads())), job_(download, *this) {}
+  Scout(const Job& copy, const Faults& faults) : faults_(faults), job_(copy, *this) {}
 
   // If false, nothing else may be called.
   bool ok() const { return job_.ok(); }
 
-  // Hands out the work, so call it often. All bytes before the result are ready to be written.
-  size_t Advance() {
-    job_.ReleaseUpTo(faults_.Pieces());
+  // Hands out the work for the range's first `bytes`, so call it often. All bytes before the result
+  // are ready.
+  size_t Advance(size_t bytes) {
+    job_.ReleaseUpTo(faults_.PiecesBefore(bytes));
     return faults_.OffsetOf(job_.Finished());
   }
 

@@ -135,6 +135,36 @@ CASE(Rule7KindsOfPageableMemory) {
   MUST(cuCtxSynchronize());
 }
 
+CASE(Rule7NewlyMappedFiles) {
+  Start();
+  WarmUp();
+  const size_t size = 11 * kPart;
+  const Copy whole = Copy::Fresh(size);
+  const Pattern pattern;
+  pattern.Fill(whole.host, size);
+  const int file = memfd_create("file", 0);
+  MUST_HOLD(write(file, whole.host, size) == static_cast<ssize_t>(size));
+  const size_t skip = 5 * kPage + 7;
+  const auto upload = [&](const Copy& copy) {
+    MUST_HOLD(mmap(whole.host, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, file, 0) == whole.host);
+    CheckResult("newly mapped", copy, CUDA_SUCCESS, "staged");
+  };
+
+  CUstream stream = NewStream();
+  for (const size_t bytes : {size - skip, kPart + 1, 2 * kMiB + 1, kMiB, 512 * kKiB}) {
+    const Copy copy = whole.From(skip, 0).Sized(bytes);
+    const auto check = [&](const std::string& label, const std::function<void()>& run) {
+      Pattern().Fill(copy.device, bytes);
+      run();
+      MUST(cuCtxSynchronize());
+      Expect(Describe(label, copy), (pattern + skip).Matching(copy.device, bytes), bytes);
+    };
+    check("right bytes", [&] { upload(copy); });
+    check("right bytes behind earlier work",
+          [&] { Gate(stream).Holds([&] { upload(copy.On(stream)); }, kBriefly); });
+  }
+}
+
 CASE(Rule7EarlierWorkMayPrepareTheDestination) {
   Start();
   WarmUp();

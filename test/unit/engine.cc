@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "libcmt/engine/describe.h"
-#include "libcmt/engine/page_watch.h"
 #include "libcmt/host/cpu_meter.h"
 #include "libcmt/staging/lease.h"
 #include "test/unit/decisions.h"
@@ -217,34 +216,6 @@ TEST_CASE("The meter weighs the process's CPU time against its CPUs", "[engine]"
   CHECK(is_full(0, 0ms));  // Beside other tests, we may never get all of a real CPU.
   CHECK(!is_full(2, 0ms));
   CHECK(!is_full(1, 20ms));
-}
-
-TEST_CASE("A small upload from resident pages vouches for the next few MiB, and no others",
-          "[engine]") {
-  std::byte* const memory = MapHugePages(4 * kMiB, std::nullopt);
-  REQUIRE(memory != nullptr);
-  const auto base = reinterpret_cast<uintptr_t>(memory);
-  PageWatch watch;
-  const auto state = [&](size_t bytes, Direction direction = Direction::kUpload) {
-    return watch.StateOf({base, bytes}, direction, true);
-  };
-  const size_t bytes = GENERATE(32 * kKiB, 768 * kKiB, kMiB);
-  CHECK(state(kMiB) == Pages::kUntouched);
-  CHECK(state(kMiB) == Pages::kUntouched);
-  TouchForWriting(base, kMiB);
-  CHECK(state(kMiB) == Pages::kResident);
-
-  DiscardPages(memory, 4 * kMiB);
-  CHECK(state(2 * kMiB) == Pages::kUntouched);
-  CHECK(state(kMiB, Direction::kDownload) == Pages::kUntouched);
-  CHECK(state(68 * kKiB, Direction::kDownload) == Pages::kUntouched);
-  CHECK(state(64 * kKiB, Direction::kDownload) == Pages::kResident);  // Too small to ask about.
-  CHECK(watch.StateOf({base, 64 * kKiB}, Direction::kDownload, false) == Pages::kUntouched);
-  CHECK(watch.StateOf({base, kMiB}, Direction::kUpload, false) == Pages::kUntouched);
-  for (size_t copy = 0; copy < 7 * kMiB / bytes; ++copy) CHECK(state(bytes) == Pages::kResident);
-  CHECK(state(bytes) == Pages::kUntouched);
-  CHECK(state(32 * kKiB) == Pages::kUntouched);
-  UnmapPages(memory, 4 * kMiB);
 }
 
 TEST_CASE_METHOD(Simulated, "The engine keeps the first shortcut that it is offered", "[engine]") {

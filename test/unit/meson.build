@@ -5,6 +5,7 @@ executable(
   'decide.cc',
   'engine.cc',
   'estimates.cc',
+  'faults.cc',
   'forecast.cc',
   'handout.cc',
   'host.cc',

@@ -3,6 +3,7 @@
 // A fixture for tests that start workers or an engine.
 
 #include <algorithm>
+#include <span>
 #include <string>
 #include <thread>
 #include <vector>
@@ -63,7 +64,10 @@ class Simulated {
 
   // To the current GPU. It must be staged, and arrive.
   void Upload(Engine& engine, const Table* table = nullptr) {
-    const std::vector<char> sent(16 * kMiB, 'x');
+    Upload(engine, std::vector<char>(16 * kMiB, 'x'), table);
+  }
+
+  void Upload(Engine& engine, std::span<const char> sent, const Table* table = nullptr) {
     std::vector<char> arrived(sent.size());
     CUdeviceptr device = 0;
     REQUIRE(cuMemAlloc(&device, sent.size()) == CUDA_SUCCESS);
@@ -75,7 +79,7 @@ class Simulated {
     REQUIRE(engine.Copy(request, forwarded, table) == CUDA_SUCCESS);
     REQUIRE(counters.staged.copies.Get() == staged + 1);
     REQUIRE(cuMemcpyDtoH(arrived.data(), device, arrived.size()) == CUDA_SUCCESS);
-    REQUIRE((arrived == sent));
+    REQUIRE(std::ranges::equal(arrived, sent));
   }
 
   Driver driver = BindDriver(dlopen(kDriverName, RTLD_LAZY));

@@ -9,7 +9,17 @@ from support import tree
 SOURCES = "".join(path.read_text() for path in Path(__file__).parent.glob("*.cc"))
 ONE_TAG = r'"\[(\w+)\]"\)'
 TAGS = sorted(set(re.findall(ONE_TAG, SOURCES)))
-THREADED = {"bits", "engine", "forecast", "handout", "pace", "pipeline", "standby", "workers"}
+THREADED = {
+    "bits",
+    "engine",
+    "faults",
+    "forecast",
+    "handout",
+    "pace",
+    "pipeline",
+    "standby",
+    "workers",
+}
 
 
 def test_each_case_has_one_tag():

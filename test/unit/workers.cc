@@ -1,13 +1,10 @@
 // Jobs, and how a copy sets its workers to them.
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <map>
-#include <set>
 
-#include "libcmt/host/pages.h"
 #include "libcmt/staging/mover.h"
 #include "test/unit/simulated.h"
 
@@ -133,61 +130,6 @@ TEST_CASE_METHOD(Simulated, "A copy after a pause wakes as many as the last like
     stage(3);
     return woken() == 0;
   }));
-}
-
-TEST_CASE("A scout takes the faults of its range alone, and changes no byte", "[workers]") {
-  const size_t bytes = GENERATE(300 * kKiB + 1, 5 * kMiB, 20 * kMiB + 3);
-  const int threads = GENERATE(1, 6);
-  const size_t lead = 5 * kPage + 7;
-  const size_t mapped = RoundUp(lead + bytes, kPage) + kPage;
-  auto* const memory = static_cast<char*>(
-      mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-  madvise(memory, mapped, MADV_NOHUGEPAGE);
-  const Range range = {reinterpret_cast<uintptr_t>(memory) + lead, bytes};
-  memory[lead] = 'x';
-
-  Workers workers(threads, StartingAffinity());
-  Pieces pieces;
-  const Job download(workers, pieces, threads);
-  Scout scout(download, range);
-  for (size_t reached = 0; (reached = scout.Advance()) < bytes; scout.Help()) {
-    if (reached > 0) REQUIRE(StateOfPage(range.base + reached - 1) == Pages::kResident);
-  }
-  size_t untouched = 0;
-  for (size_t offset = 0; offset < bytes; offset += kPage) {
-    untouched += StateOfPage(range.base + offset) == Pages::kUntouched ? 1 : 0;
-  }
-  CHECK(untouched == 0);
-  CHECK(StateOfPage(range.base - kPage) == Pages::kUntouched);
-  CHECK(StateOfPage(range.base + bytes - 1 + kPage) == Pages::kUntouched);
-  CHECK(memory[lead] == 'x');
-  munmap(memory, mapped);
-}
-
-TEST_CASE("A weave takes each byte once, and its lanes lie under tables of their own",
-          "[workers]") {
-  const size_t bytes =
-      GENERATE(as<size_t>(), kPage, kMiB + 1, 5 * kMiB - 1, 32 * kMiB, 77 * kMiB + 3, 8 * kGiB);
-  const size_t strand = GENERATE(256 * kKiB, 2 * kMiB);
-  const Weave weave(bytes, strand);
-  std::map<size_t, size_t> runs;
-  for (size_t offset = 0; offset < bytes;) {
-    const size_t run = weave.Unbroken(offset, std::min(bytes - offset, 3 * strand / 4));
-    REQUIRE(weave.Place(offset + run - 1) == weave.Place(offset) + run - 1);
-    REQUIRE(runs.emplace(weave.Place(offset), run).second);
-    offset += run;
-  }
-  size_t covered = 0;
-  for (const auto& [place, run] : runs) {
-    REQUIRE(place == covered);
-    covered += run;
-  }
-  CHECK(covered == bytes);
-
-  if (bytes < 32 * kMiB) return;
-  std::set<size_t> tables;
-  for (size_t turn = 0; turn < 16; ++turn) tables.insert(weave.Place(turn * strand) / kHugePage);
-  CHECK(tables.size() == 16);
 }
 
 // The CPU's half of a long download through a short ring, for a test to play the link to.
