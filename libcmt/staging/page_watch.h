@@ -14,7 +14,7 @@ class PageWatch {
  public:
   static constexpr size_t kLargestGuess = kMiB;
   static constexpr size_t kLargestUnaskedDestination = 64 * kKiB;
-  static constexpr size_t kSmallestUnfaulted = 512 * kKiB;  // Less has too few faults to matter.
+  static constexpr size_t kSmallestUnfaulted = 512 * kKiB;  // A scout is unproven on less.
 
   // Destinations are too often untouched to guess, unless they are too small for it to matter.
   Pages StateOf(const Range& range, Direction direction, bool may_guess) {
