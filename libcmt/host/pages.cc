@@ -15,6 +15,8 @@ constexpr int kPopulateRead = 22;
 constexpr int kPopulateWrite = 23;
 constexpr int kPreferNode = 1;
 
+constexpr size_t kFaultAround = 64 * kKiB;  // The kernel's default.
+
 bool Advise(uintptr_t address, size_t bytes, int advice) {
   const uintptr_t start = RoundDown(address, kPage);
   return madvise(reinterpret_cast<void*>(start), address + bytes - start, advice) == 0;
@@ -61,6 +63,12 @@ void DiscardPages(std::byte* memory, size_t bytes) { madvise(memory, bytes, MADV
 void TouchForWriting(uintptr_t address, size_t bytes) {
   for (uintptr_t at = address; at < address + bytes; at = RoundDown(at, kPage) + kPage) {
     asm volatile("lock orb $0, %0" : "+m"(*reinterpret_cast<char*>(at)));
+  }
+}
+
+void TouchForReading(uintptr_t address, size_t bytes) {
+  for (uintptr_t at = address; at < address + bytes; at = RoundUp(at + 1, kFaultAround)) {
+    asm volatile("cmpb $0, %0" : : "m"(*reinterpret_cast<const char*>(at)));
   }
 }
 

@@ -23,6 +23,9 @@ void DiscardPages(std::byte* memory, size_t bytes);
 // needs an address that is good.
 void TouchForWriting(uintptr_t address, size_t bytes);
 
+// The same for reading a mapping of a cached file, where each fault maps the 64 KiB around it.
+void TouchForReading(uintptr_t address, size_t bytes);
+
 // The rest is for the program's memory. None of it reads or changes a byte, and none of it minds
 // a bad address.
 

@@ -10,6 +10,9 @@ namespace {
 // Shorter rows take too long to prefetch.
 constexpr size_t kShortestExpectedRow = kKiB;
 
+// To touch a smaller source costs at most 0.3 µs, and less than to ask whether it needs that.
+constexpr size_t kSmallestAskedSource = 512 * kKiB;
+
 }  // namespace
 
 HostMemory::HostMemory(Direction direction, const Range& range, Pages pages, const Plan& plan,
@@ -26,11 +29,14 @@ const Range* HostMemory::UntouchedDestination() const {
   return direction_ == Direction::kDownload && HasFaultsToTake() ? &range_ : nullptr;
 }
 
-std::optional<Range> HostMemory::UnfaultedSource(size_t offset, size_t bytes) {
+std::optional<Range> HostMemory::PrepareSource(size_t offset, size_t bytes) {
   if (direction_ != Direction::kUpload || pages_ != Pages::kResident) return std::nullopt;
   if (watch_ == nullptr || !range_.IsContiguous()) return std::nullopt;
   const Range part = range_.Slice(offset, bytes);
-  return watch_->IsUnfaulted(part) ? std::optional(part) : std::nullopt;
+  if (bytes >= kSmallestAskedSource && !watch_->IsUnfaulted(part)) return std::nullopt;
+  if (bytes >= kHugePage) return part;  // A scout gains only under several page tables.
+  TouchForReading(part.base, bytes);
+  return std::nullopt;
 }
 
 void HostMemory::Expect(size_t offset, size_t bytes) {

@@ -19,9 +19,9 @@ class HostSide {
   // Memory that a download will write, and whose page faults are still to be taken.
   virtual const Range* UntouchedDestination() const { return nullptr; }
 
-  // These bytes of an upload's source, if they are resident but their page faults are still to be
-  // taken. Ask only once they may be read.
-  virtual std::optional<Range> UnfaultedSource(size_t /*offset*/, size_t /*bytes*/) {
+  // Call it once these bytes of an upload's source may be read. If they are resident but still have
+  // page faults to take, it takes a few itself, and returns the range of many for a scout.
+  virtual std::optional<Range> PrepareSource(size_t /*offset*/, size_t /*bytes*/) {
     return std::nullopt;
   }
 
@@ -42,12 +42,12 @@ class HostSide {
 // The program's pageable memory. Workers read it, so it shares no line with the caller's variables.
 class alignas(kLinePair) HostMemory final : public HostSide {
  public:
-  // Without a `watch`, no source counts as unfaulted.
+  // Without a `watch`, PrepareSource does nothing.
   HostMemory(Direction direction, const Range& range, Pages pages, const Plan& plan,
              PageWatch* watch = nullptr);
 
   const Range* UntouchedDestination() const override;
-  std::optional<Range> UnfaultedSource(size_t offset, size_t bytes) override;
+  std::optional<Range> PrepareSource(size_t offset, size_t bytes) override;
   void Expect(size_t offset, size_t bytes) override;
   void Prepare(size_t offset, size_t bytes) override;
   bool Move(size_t offset, std::span<std::byte> slot) override;

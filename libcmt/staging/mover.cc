@@ -37,7 +37,6 @@ Mover::Mover(const Transfer& transfer, const Lease& lease, size_t begin, size_t 
       order_(transfer.Order()),
       transfer_(transfer),
       largest_chunk_(FitToRing(transfer.plan.chunk, lease, end)),
-      unfaulted_source_(host_.UnfaultedSource(begin, end - begin)),
       allowed_(begin),
       moved_(begin),
       job_(transfer.workers, *this,
@@ -47,8 +46,10 @@ Mover::Mover(const Transfer& transfer, const Lease& lease, size_t begin, size_t 
   if (faults && !scout_.emplace(job_, *faults).ok()) scout_.reset();
 }
 
-std::optional<Faults> Mover::FaultsToScout() const {
-  if (unfaulted_source_) return Faults(*unfaulted_source_, Faults::By::kReadAdvice);
+std::optional<Faults> Mover::FaultsToScout() {
+  if (const auto source = host_.PrepareSource(begin_, end_ - begin_)) {
+    return Faults(*source, Faults::By::kReadAdvice);
+  }
   const Range* const destination = host_.UntouchedDestination();
   if (destination == nullptr || transfer_.plan.woven) return std::nullopt;
   return Faults::Before(*destination, job_.threads());
@@ -56,8 +57,9 @@ std::optional<Faults> Mover::FaultsToScout() const {
 
 // A long job must share the workers with those that come after it, and a scout is a second job.
 bool Mover::SuitsHandout() const {
+  static_assert(kSlotBytes < kHugePage, "a source of one slot gets no scout");
   return std::cmp_less_equal(Pieces(), transfer_.plan.threads) && end_ <= kSlotBytes &&
-         host_.UntouchedDestination() == nullptr && !unfaulted_source_;
+         host_.UntouchedDestination() == nullptr;
 }
 
 void Mover::AllowUpTo(size_t offset) {
@@ -70,7 +72,7 @@ void Mover::AllowUpTo(size_t offset) {
 
 // Gives how far towards `offset` the faults have been taken.
 size_t Mover::ScoutUpTo(size_t offset) {
-  const size_t goal = unfaulted_source_ ? offset + kUploadScoutsLead : end_;
+  const size_t goal = transfer_.direction == Direction::kUpload ? offset + kUploadScoutsLead : end_;
   const size_t ready = begin_ + scout_->Advance(goal - begin_);
   waits_for_scout_ = ready < std::min(offset, end_);
   if (ready == end_) {

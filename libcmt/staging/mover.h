@@ -59,7 +59,7 @@ class alignas(kLinePair) Mover final : Task, Immovable {
   void RunPiece(size_t piece) override;
   size_t Pieces() const { return DivideUp(end_ - begin_, piece_); }
   bool SuitsHandout() const;
-  std::optional<Faults> FaultsToScout() const;
+  std::optional<Faults> FaultsToScout();
   size_t ScoutUpTo(size_t offset);
   void Expect(size_t piece);
   size_t OffsetOf(size_t piece) const { return std::min(begin_ + piece * piece_, end_); }
@@ -77,7 +77,6 @@ class alignas(kLinePair) Mover final : Task, Immovable {
 
   alignas(kLinePair) const Transfer& transfer_;
   const size_t largest_chunk_;
-  const std::optional<Range> unfaulted_source_;
   size_t allowed_;
   size_t moved_;
   Spell spell_;

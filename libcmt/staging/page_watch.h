@@ -14,7 +14,6 @@ class PageWatch {
  public:
   static constexpr size_t kLargestGuess = kMiB;
   static constexpr size_t kLargestUnaskedDestination = 64 * kKiB;
-  static constexpr size_t kSmallestUnfaulted = 512 * kKiB;  // A scout is unproven on less.
 
   // Destinations are too often untouched to guess, unless they are too small for it to matter.
   Pages StateOf(const Range& range, Direction direction, bool may_guess) {
@@ -29,7 +28,6 @@ class PageWatch {
   // Whether a resident source still has its faults to take, as a newly mapped file does. This
   // takes one of them, so the source must be due to be read, and contiguous.
   bool IsUnfaulted(const Range& source) {
-    if (source.Bytes() < kSmallestUnfaulted) return false;
     const auto is_mapped = [&] { return !TakesMinorFault(source.base + source.Bytes() / 2); };
     return !mapped_.Holds(source.Bytes(), is_mapped);
   }

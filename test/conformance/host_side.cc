@@ -151,7 +151,7 @@ CASE(Rule7NewlyMappedFiles) {
   };
 
   CUstream stream = NewStream();
-  for (const size_t bytes : {size - skip, kPart + 1, 2 * kMiB + 1, kMiB, 512 * kKiB}) {
+  for (const size_t bytes : {size - skip, kPart + 1, 2 * kMiB + 1, kMiB, 512 * kKiB, 100 * kKiB}) {
     const Copy copy = whole.From(skip, 0).Sized(bytes);
     const auto check = [&](const std::string& label, const std::function<void()>& run) {
       Pattern().Fill(copy.device, bytes);

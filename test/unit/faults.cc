@@ -77,7 +77,6 @@ TEST_CASE("A newly mapped file is told from other resident memory", "[faults]") 
   const NewMapping file(2 * kMiB);
   CHECK(StateOfPage(file.base()) == Pages::kResident);
   PageWatch watch;
-  CHECK(!watch.IsUnfaulted({file.base(), 512 * kKiB - 1}));
   CHECK(watch.IsUnfaulted({file.base(), 512 * kKiB}));
   CHECK(watch.IsUnfaulted({file.base() + kMiB, kMiB}));
   CHECK(Eventually([] { return !PageWatch().IsUnfaulted({kPage, kMiB}); }));  // A bad address.
@@ -96,17 +95,35 @@ TEST_CASE("A source without faults vouches for the next few MiB", "[faults]") {
 }
 
 TEST_CASE("Only a contiguous, resident source counts as unfaulted", "[faults]") {
-  const NewMapping file(4 * kMiB);
-  const Range whole = {file.base(), 4 * kMiB};
+  const NewMapping file(6 * kMiB);
+  const Range whole = {file.base(), 6 * kMiB};
   PageWatch watch;
   const auto ask = [&](Direction direction, const Range& range, Pages pages) {
-    return HostMemory(direction, range, pages, {}, &watch).UnfaultedSource(kMiB, kMiB);
+    return HostMemory(direction, range, pages, {}, &watch).PrepareSource(kMiB, 2 * kMiB);
   };
   CHECK(!ask(Direction::kDownload, whole, Pages::kResident));
   CHECK(!ask(Direction::kUpload, whole, Pages::kUntouched));
-  CHECK(!ask(Direction::kUpload, {file.base(), kMiB, 2, 1, kMiB + kPage}, Pages::kResident));
+  CHECK(!ask(Direction::kUpload, {file.base(), kMiB, 4, 1, kMiB + kPage}, Pages::kResident));
   const Range part = ask(Direction::kUpload, whole, Pages::kResident).value_or(Range());
-  CHECK((part.base == file.base() + kMiB && part.Bytes() == kMiB));
+  CHECK((part.base == file.base() + kMiB && part.Bytes() == 2 * kMiB));
+}
+
+TEST_CASE("A source too small for a scout has its own faults taken at once", "[faults]") {
+  const size_t bytes = GENERATE(25 * kKiB, 64 * kKiB, 512 * kKiB - 1, 512 * kKiB, 2 * kMiB - 1);
+  const size_t lead = GENERATE(as<size_t>(), 0, 63 * kKiB + 1);
+  const NewMapping file(4 * kMiB);
+  const uintptr_t start = file.base() + kMiB + lead;
+  PageWatch watch;
+  HostMemory host(Direction::kUpload, {file.base(), 4 * kMiB}, Pages::kResident, {}, &watch);
+  CHECK(!host.PrepareSource(kMiB + lead, bytes));
+
+  std::vector<uintptr_t> unmapped;
+  for (uintptr_t page = RoundDown(start, kPage); page < start + bytes; page += kPage) {
+    if (!IsMapped(page)) unmapped.push_back(page);
+  }
+  CHECK(unmapped.empty());
+  CHECK(!IsMapped(file.base() + kMiB - 1));
+  CHECK(!IsMapped(RoundUp(start + bytes, 64 * kKiB)));
 }
 
 TEST_CASE("A scout takes the faults of its range alone, and changes no byte", "[faults]") {
@@ -168,7 +185,7 @@ class WatchedSource final : public HostSide {
  public:
   explicit WatchedSource(const Range& range) : range_(range) {}
 
-  std::optional<Range> UnfaultedSource(size_t offset, size_t bytes) override {
+  std::optional<Range> PrepareSource(size_t offset, size_t bytes) override {
     return range_.Slice(offset, bytes);
   }
   bool Move(size_t offset, std::span<std::byte> slot) override {
@@ -217,15 +234,16 @@ TEST_CASE_METHOD(Simulated, "An upload's scout stays ahead of it, but not by muc
   CHECK(!IsMapped(range.base + 46 * kMiB));
 }
 
-TEST_CASE_METHOD(Simulated, "The engine scouts a newly mapped file", "[faults]") {
+TEST_CASE_METHOD(Simulated, "The engine takes a newly mapped file's faults ahead", "[faults]") {
   static uintptr_t ahead;
   static std::optional<bool> mapped_at_first_chunk;
   driver.cuMemcpyHtoDAsync = [](CUdeviceptr to, const void* from, size_t bytes, CUstream stream) {
     if (!mapped_at_first_chunk) mapped_at_first_chunk = IsMapped(ahead);
     return cuMemcpyHtoDAsync(to, from, bytes, stream);
   };
-  const NewMapping file(GENERATE(1, 16) * kMiB);
-  ahead = file.base() + kMiB - 1;
+  const size_t bytes = GENERATE(500 * kKiB, kMiB, 16 * kMiB);
+  const NewMapping file(bytes);
+  ahead = file.base() + std::min(bytes, kMiB) - 1;
   mapped_at_first_chunk.reset();
   Engine engine(driver, {.system = machine.With(), .cpus = 1}, {.adapt = false}, counters);
   Upload(engine, file.contents());
@@ -235,6 +253,7 @@ TEST_CASE_METHOD(Simulated, "The engine scouts a newly mapped file", "[faults]")
 TEST_CASE_METHOD(Simulated, "No fault is taken before the stream's earlier work", "[faults]") {
   static uintptr_t source;
   static int pages_mapped;
+  const size_t bytes = GENERATE(100 * kKiB, kMiB, 4 * kMiB);
   const NewMapping file(4 * kMiB);
   source = file.base();
   pages_mapped = 0;
@@ -244,7 +263,7 @@ TEST_CASE_METHOD(Simulated, "No fault is taken before the stream's earlier work"
   };
   Engine engine(driver, {.system = machine.With(), .cpus = 2}, {.adapt = false}, counters);
   REQUIRE(cuLaunchHostFunc(CU_STREAM_LEGACY, earlier_work, nullptr) == CUDA_SUCCESS);
-  Upload(engine, file.contents());
+  Upload(engine, file.contents().first(bytes));
   CHECK(pages_mapped == 0);
 }
 
