@@ -10,7 +10,7 @@ namespace {
 // Shorter rows take too long to prefetch.
 constexpr size_t kShortestExpectedRow = kKiB;
 
-// To touch a smaller source costs at most 0.3 µs, and less than to ask whether it needs that.
+// To touch a smaller source costs up to 0.4 µs, and to ask whether it needs that, 0.9.
 constexpr size_t kSmallestAskedSource = 512 * kKiB;
 
 }  // namespace
