@@ -126,6 +126,18 @@ TEST_CASE("A source too small for a scout has its own faults taken at once", "[f
   CHECK(!IsMapped(RoundUp(start + bytes, 64 * kKiB)));
 }
 
+TEST_CASE("Only a source under 512 KiB is touched whatever the watch believes", "[faults]") {
+  const NewMapping file(4 * kMiB);
+  FaultForReading(file.base(), kMiB);
+  PageWatch watch;
+  REQUIRE(Eventually([&] { return !watch.IsUnfaulted({file.base(), kMiB}); }));
+  HostMemory host(Direction::kUpload, {file.base(), 4 * kMiB}, Pages::kResident, {}, &watch);
+  CHECK(!host.PrepareSource(2 * kMiB, 512 * kKiB - 1));
+  CHECK(IsMapped(file.base() + 2 * kMiB));
+  CHECK(!host.PrepareSource(3 * kMiB, 512 * kKiB));
+  CHECK(!IsMapped(file.base() + 3 * kMiB));
+}
+
 TEST_CASE("A scout takes the faults of its range alone, and changes no byte", "[faults]") {
   const size_t bytes = GENERATE(300 * kKiB + 1, 5 * kMiB, 20 * kMiB + 3);
   const int threads = GENERATE(1, 6);
