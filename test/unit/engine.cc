@@ -254,6 +254,21 @@ TEST_CASE("Surveys are rationed for each direction and range of sizes", "[engine
   CHECK(surveys(download(512 * kKiB), 20) == 8);
 }
 
+// The engine credits the period to the copy's estimate, which it has at hand only in a survey.
+TEST_CASE("The ration announces each period once, with its last survey", "[engine]") {
+  SurveyRation ration;
+  const Request request = UploadOf(kMiB);
+  const auto is_surveyed = [&] { return request.Bytes() >= ration.Smallest(request); };
+  int periods = 0;
+  for (int copy = 0; copy < 3 * SurveyRation::kPeriod; ++copy) {
+    const bool surveyed = is_surveyed();
+    const bool announced = ration.NoteMiss(request);
+    REQUIRE(announced == (surveyed && !is_surveyed()));
+    periods += announced ? 1 : 0;
+  }
+  CHECK(periods == 3);
+}
+
 TEST_CASE("The shortcut offers express only in a run of its like, and only once it is open",
           "[engine]") {
   Counters counters;
