@@ -60,7 +60,7 @@ constexpr auto kDefaults = std::to_array<Default>({
 });
 
 // Unless it demotes, a large download needs a ring that its threads' own caches cannot hold. A
-// large upload gains from one, and from larger pieces, where its workers often lose their CPUs.
+// large upload gains from one, and from large pieces, where its workers often lose their CPUs.
 constexpr auto kWithoutDemoting = std::to_array<Default>({
     {kUpload,   kResident,  128 * kMiB, 16,     32,   4 * kMiB, 128 * kKiB, kStreaming},
     {kUpload,   kResident,  16 * kMiB,  16,     32,   4 * kMiB, 64 * kKiB,  kStreaming},
