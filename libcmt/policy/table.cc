@@ -28,12 +28,12 @@ constexpr std::optional<Stores> kMovsb;
 constexpr size_t kOverMiB = kMiB + kPage;
 
 // For each kind of copy, from the largest down. Rows may be alike: the tuner searches each apart.
-// Small pieces start the link sooner, and large ones feed it better where the cores are slow.
+// The link gets only whole pieces, so large ones keep it waiting, above all after a pause.
 // clang-format off
 constexpr auto kDefaults = std::to_array<Default>({
     //                      from        threads slots chunk     piece
-    {kUpload,   kResident,  128 * kMiB, 16,     16,   8 * kMiB, 128 * kKiB, kDemoting},
-    {kUpload,   kResident,  32 * kMiB,  16,     8,    4 * kMiB, 64 * kKiB,  kDemoting},
+    {kUpload,   kResident,  128 * kMiB, 16,     16,   8 * kMiB, 32 * kKiB,  kDemoting},
+    {kUpload,   kResident,  32 * kMiB,  16,     8,    4 * kMiB, 32 * kKiB,  kDemoting},
     {kUpload,   kResident,  8 * kMiB,   16,     8,    4 * kMiB, 32 * kKiB,  kDemoting},
     {kUpload,   kResident,  2 * kMiB,   16,     8,    4 * kMiB, 16 * kKiB,  kDemoting},
     {kUpload,   kResident,  1 * kMiB,   16,     2,    2 * kMiB, 16 * kKiB,  kMixed},
