@@ -71,14 +71,14 @@ void Attempt::WhileWorkersWake(const Step& step) {
   threads = in_time && !outcome_.failure ? plan_.threads : 1;
 }
 
-// In a run, the workers are awake, and can fetch a tiny upload's source during the rest of the
-// survey. The last such upload tells how it will be divided.
+// In a run, the workers are awake, and can fetch the start of a small upload's source during the
+// rest of the survey. The last such upload tells how it will be divided.
 template <typename Step>
 void Attempt::WhileWorkersPrefetch(const Step& step) {
   Forecast& forecast = parts_.workers.forecast();
   PrefetchSource(forecast.Announce(request_.source.range.base, request_.Bytes()));
   step();
-  if (!outcome_.failure) forecast.NotePiece(plan_.piece);
+  if (!outcome_.failure) forecast.Note(plan_);
 }
 
 void Attempt::StageMemory(const Table* table) {
@@ -95,7 +95,7 @@ void Attempt::SurveyAndStage(const Table* table) {
   if (!facts().in_a_run && request_.Bytes() >= SmallestAlone(facts().direction) &&
       (upload || request_.Bytes() < kShortCopyEnd)) {
     WhileWorkersWake(stage);
-  } else if (upload && request_.Bytes() < kSmallestChunk && request_.source.range.IsContiguous() &&
+  } else if (upload && request_.Bytes() <= kSlotBytes && request_.source.range.IsContiguous() &&
              parts_.gate.Copies() == 0) {
     WhileWorkersPrefetch(stage);
   } else {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <utility>
 
 namespace cmt {
 namespace {
@@ -41,7 +40,7 @@ Mover::Mover(const Transfer& transfer, const Lease& lease, size_t begin, size_t 
       moved_(begin),
       job_(transfer.workers, *this,
            static_cast<int>(std::min<size_t>(transfer.plan.threads, Pieces())),
-           Job::NewThreads::kAllowed, SuitsHandout() ? Job::Pieces::kOneEach : Job::Pieces::kAny) {
+           Job::NewThreads::kAllowed, SuitsHandout() ? std::optional(Pieces()) : std::nullopt) {
   const std::optional<Faults> faults = FaultsToScout();
   if (faults && !scout_.emplace(job_, *faults).ok()) scout_.reset();
 }
@@ -58,8 +57,7 @@ std::optional<Faults> Mover::FaultsToScout() {
 // A long job must share the workers with those that come after it, and a scout is a second job.
 bool Mover::SuitsHandout() const {
   static_assert(kSlotBytes < kHugePage, "a source of one slot gets no scout");
-  return std::cmp_less_equal(Pieces(), transfer_.plan.threads) && end_ <= kSlotBytes &&
-         host_.UntouchedDestination() == nullptr;
+  return end_ <= kSlotBytes && host_.UntouchedDestination() == nullptr;
 }
 
 void Mover::AllowUpTo(size_t offset) {

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "libcmt/base/plan.h"
-
 namespace cmt {
 namespace {
 
@@ -22,7 +20,8 @@ Range Forecast::Word::PartFor(int worker) const {
 Range Forecast::Announce(uintptr_t source, size_t bytes) {
   const auto log_piece =
       static_cast<unsigned>(std::countr_zero(piece_.load(std::memory_order_relaxed)));
-  const size_t workers = std::min<size_t>((bytes - 1) >> log_piece, kMaxThreads - 1);
+  const size_t workers =
+      std::min<size_t>((bytes - 1) >> log_piece, threads_.load(std::memory_order_relaxed) - 1);
   word_.store({source / kCacheLine, log_piece, workers, Latest().serial + 1U},
               std::memory_order_relaxed);
   const size_t own = workers << log_piece;

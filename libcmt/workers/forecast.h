@@ -4,13 +4,14 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "libcmt/base/plan.h"
 #include "libcmt/base/range.h"
 #include "libcmt/base/units.h"
 
 namespace cmt {
 
 // Names the memory that the next handout is likely to read, so that each thread can prefetch its
-// piece meanwhile. Anyone may overwrite it at any time: a wrong forecast only wastes the
+// first piece meanwhile. Anyone may overwrite it at any time: a wrong forecast only wastes the
 // prefetches.
 class Forecast {
  public:
@@ -27,18 +28,20 @@ class Forecast {
     bool operator==(const Word&) const = default;
   };
 
-  // Later forecasts assume pieces of this size, a power of two.
-  void NotePiece(size_t piece) {
-    if (piece_.load(std::memory_order_relaxed) != piece) piece_ = piece;
+  // Later forecasts assume the pieces and the threads of this plan.
+  void Note(const Plan& plan) {
+    if (piece_.load(std::memory_order_relaxed) != plan.piece) piece_ = plan.piece;
+    if (threads_.load(std::memory_order_relaxed) != plan.threads) threads_ = plan.threads;
   }
 
-  // Returns the part for the caller, who has other work and gets the last piece.
+  // Returns the part for the caller, who has other work and gets the last piece of a round.
   Range Announce(uintptr_t source, size_t bytes);
 
   Word Latest() const { return word_.load(std::memory_order_relaxed); }
 
  private:
   std::atomic<size_t> piece_ = kMiB;
+  std::atomic<int> threads_ = 1;
   alignas(kLinePair) std::atomic<Word> word_{};
   static_assert(std::atomic<Word>::is_always_lock_free);
 };

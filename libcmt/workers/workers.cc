@@ -48,9 +48,9 @@ uint32_t Workers::Wanted() const {
 }
 
 // Beside a job on the board, the workers are busy, and only the board shares them out.
-Handout* Workers::OpenHandout(Task& task, int threads) {
-  if (threads > threads_ || board_.OpenJobs() > 0) return nullptr;
-  return handout_.Open(task, threads) ? &handout_ : nullptr;
+Handout* Workers::OpenHandout(Task& task, int threads, size_t pieces) {
+  if (threads > threads_ || pieces > Handout::kMostPieces || board_.OpenJobs() > 0) return nullptr;
+  return handout_.Open(task, threads, pieces) ? &handout_ : nullptr;
 }
 
 void Workers::Start(Bits workers) {
@@ -113,9 +113,10 @@ void Workers::MoveIfAsked(Worker& worker) {
   sched_setaffinity(0, sizeof(CpuSet), AsMask(near.count() >= 2 ? near : cpus_));
 }
 
-Job::Job(Workers& workers, Task& task, int threads, NewThreads new_threads, Pieces pieces)
+Job::Job(Workers& workers, Task& task, int threads, NewThreads new_threads,
+         std::optional<size_t> pieces)
     : workers_(workers),
-      handout_(pieces == Pieces::kOneEach ? workers.OpenHandout(task, threads) : nullptr),
+      handout_(pieces ? workers.OpenHandout(task, threads, *pieces) : nullptr),
       posting_(handout_ ? nullptr : workers.board_.Open(task)),
       may_start_(new_threads == NewThreads::kAllowed) {
   if (posting_) SetThreads(threads);

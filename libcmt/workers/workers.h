@@ -57,7 +57,7 @@ class Workers : Immovable {
 
   // The workers that the open jobs want: always those with the lowest numbers.
   uint32_t Wanted() const;
-  Handout* OpenHandout(Task& task, int threads);
+  Handout* OpenHandout(Task& task, int threads, size_t pieces);
   void Start(Bits workers);
   void WakeWanted() { parking_.Wake(Wanted()); }
   void Work(int index);
@@ -85,13 +85,11 @@ class Job : Immovable {
   // With no new threads, a job is safe in a signal handler.
   enum class NewThreads : uint8_t { kAllowed, kForbidden };
 
-  // A job with exactly one piece for each thread is quicker to hand out. It keeps its threads, even
-  // if a later job takes them over the budget, and takes no second job.
-  enum class Pieces : uint8_t { kAny, kOneEach };
-
-  // `threads` includes the caller.
+  // `threads` includes the caller. A short job may name its `pieces`, no fewer than its threads,
+  // and is then quicker to hand out. It keeps its threads, even if a later job takes them over the
+  // budget, and takes no second job.
   Job(Workers& workers, Task& task, int threads, NewThreads new_threads = NewThreads::kAllowed,
-      Pieces pieces = Pieces::kAny);
+      std::optional<size_t> pieces = std::nullopt);
 
   // A second job for the threads of `first`, which serve the two in turn.
   Job(const Job& first, Task& task);

@@ -1,7 +1,8 @@
-/* A piece for each thread: libcmt/workers/handout.cc.
+/* Pieces that are dealt to threads: libcmt/workers/handout.cc.
  *
  * Owners take turns at the handout, release their pieces in any steps, and may end a job early.
- * Workers may stop for ever between two offers, as if asleep. Each step is one atomic operation of
+ * Workers may stop for ever between two offers, as if asleep. Anyone may try any pieces of an offer
+ * in any order, which covers the code's rounds and leftovers. Each step is one atomic operation of
  * the code. Variables are zeroed once they are dead, which makes the search much smaller.
  *
  * Checked: a piece runs at most once, only when released, for the job that it belongs to, and never
@@ -121,17 +122,12 @@ active [WORKERS] proctype Worker() {
   bit won;
 end:
   do
-  :: d_step {
-       _pid - OWNERS < offered_pieces -> job = offered_job; pieces = offered_pieces;
-       piece = _pid - OWNERS
-     }
+  :: d_step { _pid - OWNERS < offered_pieces -> job = offered_job; pieces = offered_pieces }
      task = offered_task;
      do
-     :: Run(task);
-        if
-        :: won && piece + 1 < pieces -> piece++
-        :: else -> d_step { job = 0; pieces = 0; task = 0; piece = 0; won = false }; break
-        fi
+     :: atomic { select(piece : 0 .. pieces - 1) }
+        Run(task); d_step { piece = 0; won = false }
+     :: d_step { job = 0; pieces = 0; task = 0 }; break
      od
   :: break
   od

@@ -49,13 +49,14 @@ class Ledger final : public Task {
   size_t seen_ = 0;
 };
 
-// Ends the job at a random point, at times with pieces still running.
-void RunJob(Workers& workers, Ledger& ledger, Job::Pieces kind, Random& random) {
+// Ends the job at a random point, at times with pieces still running. A short job names its pieces.
+void RunJob(Workers& workers, Ledger& ledger, bool is_short, Random& random) {
   const size_t pieces = ledger.runs().size();
   const size_t end = random.OneIn(3) ? random.Between<size_t>(0, pieces) : pieces;
-  const int threads =
-      kind == Job::Pieces::kOneEach ? static_cast<int>(pieces) : random.Between(1, kMaxThreads);
-  Job job(workers, ledger, threads, Job::NewThreads::kAllowed, kind);
+  const int threads = is_short ? std::min(static_cast<int>(pieces), workers.threads())
+                               : random.Between(1, kMaxThreads);
+  Job job(workers, ledger, threads, Job::NewThreads::kAllowed,
+          is_short ? std::optional(pieces) : std::nullopt);
   Check(job.ok(), "the board is full");
   while (ledger.Finished(job) < end) {
     ledger.Release(job, std::min(ledger.released() + random.Scaled(1, pieces), pieces));
@@ -64,13 +65,13 @@ void RunJob(Workers& workers, Ledger& ledger, Job::Pieces kind, Random& random) 
   }
 }
 
-void RunJobs(Workers& workers, Job::Pieces kind, uint64_t seed) {
+void RunJobs(Workers& workers, bool is_short, uint64_t seed) {
   Random random(seed);
-  const size_t most = kind == Job::Pieces::kOneEach ? workers.threads() : 4 * Posting::kWindow;
+  const size_t most = is_short ? Handout::kMostPieces : 4 * Posting::kWindow;
   for (int job = 0; job < 60; ++job) {
     Ledger ledger(random.Scaled(1, most));
     BeginStep(Text("a job of ", ledger.runs().size(), " pieces"));
-    RunJob(workers, ledger, kind, random);
+    RunJob(workers, ledger, is_short, random);
     const std::vector<int> at_the_end = ledger.runs();
     Check(std::ranges::max(at_the_end) <= 1, "a piece ran twice");
     sched_yield();
@@ -136,12 +137,12 @@ void LeavePiecesToWorkers(Workers& workers, Random& random) {
 void StressJobs(uint64_t seed) {
   FillTheBoard();
   Random random(seed);
-  for (const Job::Pieces kind : {Job::Pieces::kAny, Job::Pieces::kOneEach}) {
+  for (const bool is_short : {false, true}) {
     for (const Time start = Now(); Now() - start < 1s;) {
       Workers workers(random.Between(1, kMaxThreads), {});
       std::vector<std::jthread> owners(random.Between(1, 8));
       for (auto& owner : owners)
-        owner = std::jthread(RunJobs, std::ref(workers), kind, random.Next());
+        owner = std::jthread(RunJobs, std::ref(workers), is_short, random.Next());
     }
   }
 }

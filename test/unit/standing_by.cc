@@ -103,9 +103,11 @@ TEST_CASE_METHOD(TinyDownload, "A worker that stands by moves its piece on cue",
   CHECK(mover.Go());
   host.first_is_held = false;
   host.first_is_held.notify_all();
-  CHECK(Eventually([&] { return mover.Moved() == kBytes; }));
-  CHECK(host.moved == kBytes);
+  CHECK(Eventually([&] { return mover.Moved() == 3 * kPiece; }));
   CHECK(mover.HelpedBytes() == 0);
+  CHECK(mover.Help());  // The last piece is kept for the caller.
+  CHECK(mover.Moved() == kBytes);
+  CHECK(host.moved == kBytes);
 }
 
 TEST_CASE_METHOD(TinyDownload, "Workers that tire of standing by move nothing", "[standby]") {
