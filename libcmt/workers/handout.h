@@ -14,9 +14,9 @@ namespace cmt {
 // to each thread, and the last of a round is the owner's.
 //
 // The owner writes one cache line, which all workers watch: each further line would take it 0.14 µs
-// to win from its reader. Each piece is claimed in a line of its own, so workers fight over
-// nothing. After its own piece of a round, the owner runs any other that is still unclaimed, so it
-// depends on no worker coming, and needs no fence before it wakes them.
+// to win from its reader. Each piece is claimed in a line of its own, so workers fight only
+// over leftovers. After its own piece of a round, the owner runs any other that is still unclaimed,
+// so it depends on no worker coming, and needs no fence before it wakes them.
 class Handout {
  public:
   static constexpr size_t kMostPieces = 64;
@@ -33,7 +33,7 @@ class Handout {
   // For worker number `worker`. After each of its own pieces, it runs the next of that round for as
   // long as their threads have not come. Last, it takes what slower threads have left.
   bool RunOwn(int worker);
-  bool HasPieceFor(int worker) const;
+  bool HasPieceFor(int worker) const;  // In the first round.
 
  private:
   // Jobs are numbered from 1. So a worker that has slept through the end of one can claim nothing:

@@ -5,7 +5,7 @@
  *
  * Checked: no piece is moved before its bytes have arrived; an owner that has given the cue gets
  * every piece, and any other gets none; the job always ends.
- * Left out: how pieces are claimed, which jobs.pml covers.
+ * Left out: how pieces are claimed, which handout.pml and jobs.pml cover.
  */
 
 #define WORKERS 3

@@ -53,8 +53,8 @@ class Ledger final : public Task {
 void RunJob(Workers& workers, Ledger& ledger, bool is_short, Random& random) {
   const size_t pieces = ledger.runs().size();
   const size_t end = random.OneIn(3) ? random.Between<size_t>(0, pieces) : pieces;
-  const int threads = is_short ? std::min(static_cast<int>(pieces), workers.threads())
-                               : random.Between(1, kMaxThreads);
+  const int most = is_short ? std::min(static_cast<int>(pieces), workers.threads()) : kMaxThreads;
+  const int threads = random.OneIn(2) ? most : random.Between(1, most);
   Job job(workers, ledger, threads, Job::NewThreads::kAllowed,
           is_short ? std::optional(pieces) : std::nullopt);
   Check(job.ok(), "the board is full");

@@ -63,8 +63,8 @@ TEST_CASE("The owner ends each round before it begins the next", "[handout]") {
 TEST_CASE("A worker goes on to the pieces of absent ones, up to one that came", "[handout]") {
   Runs runs;
   Handout handout;
-  REQUIRE(handout.Open(runs, 6, 6));
-  handout.ReleaseUpTo(6);
+  REQUIRE(handout.Open(runs, 7, 7));
+  handout.ReleaseUpTo(7);
   runs.During(3, [&] {
     runs.During(2, [&] { CHECK(handout.Finished() == 2); });
     CHECK(handout.RunOwn(0));
@@ -72,8 +72,8 @@ TEST_CASE("A worker goes on to the pieces of absent ones, up to one that came", 
     CHECK(handout.Finished() == 3);
   });
   CHECK(handout.RunOwn(3));
-  CHECK(runs.InOrder() == Order{3, 0, 1, 2, 4});
-  CHECK(handout.Finished() == 5);
+  CHECK(runs.InOrder() == Order{3, 0, 1, 2, 5, 4});  // The last two as leftovers.
+  CHECK(handout.Finished() == 6);
 }
 
 TEST_CASE("A worker goes through the rounds, and then takes what is left from the end",
@@ -87,6 +87,19 @@ TEST_CASE("A worker goes through the rounds, and then takes what is left from th
   CHECK(handout.RunOwn(1));
   CHECK(runs.InOrder() == Order{1, 2, 3, 5, 6, 7, 9, 8, 4, 0});
   CHECK(handout.Finished() == 10);
+}
+
+TEST_CASE("A worker looks for leftovers only up to a round's worth of taken pieces", "[handout]") {
+  Runs runs;
+  Handout handout;
+  REQUIRE(handout.Open(runs, 4, 13));
+  handout.ReleaseUpTo(13);
+  runs.During(5, [&] {
+    CHECK(handout.RunOwn(1));
+    CHECK(runs.InOrder().back() == 1);
+  });
+  CHECK(handout.RunOwn(2));
+  CHECK(runs.InOrder() == Order{2, 3, 6, 7, 10, 11, 9, 8, 5, 1, 4, 0});
 }
 
 TEST_CASE("A worker whose first piece was taken still runs its later ones", "[handout]") {

@@ -118,7 +118,7 @@ TEST_CASE_METHOD(TinyDownload, "Workers that tire of standing by move nothing", 
   CHECK(host.moved == 0);
 }
 
-TEST_CASE_METHOD(TinyDownload, "With a thread for each piece, the last is kept for the caller",
+TEST_CASE_METHOD(TinyDownload, "The last piece is kept for the caller, unless it has faults",
                  "[standby]") {
   const bool untouched = GENERATE(false, true);
   std::vector<char> bytes(kBytes);
