@@ -230,45 +230,6 @@ TEST_CASE_METHOD(Simulated, "The engine keeps the first shortcut that it is offe
   CHECK(Eventually([&] { return first.ReasonToForward(lone) == Reason::kSmall; }));
 }
 
-TEST_CASE("Surveys are rationed for each direction and range of sizes", "[engine]") {
-  SurveyRation ration;
-  const auto download = [](size_t bytes) { return CopyOf(Side::kHost, Side::kDevice, bytes); };
-  const auto surveys = [&](const Request& request, int copies) {
-    int surveyed = 0;
-    for (; copies > 0; --copies) {
-      surveyed += request.Bytes() >= ration.Smallest(request) ? 1 : 0;
-      ration.NoteMiss(request);
-    }
-    return surveyed;
-  };
-  CHECK(surveys(download(256 * kKiB - 1), 20) == 0);
-  CHECK(surveys(download(2 * kMiB), 20) == 20);
-  for (const Request& request : {download(256 * kKiB), download(512 * kKiB), download(kMiB),
-                                 UploadOf(768 * kKiB), UploadOf(2 * kMiB - 1)}) {
-    CHECK(surveys(request, 20) == 8);
-    CHECK(surveys(request, 3 * 241) == 3);
-  }
-  ration.NoteGain(download(4 * kMiB));
-  ration.NoteGain(download(600 * kKiB));
-  CHECK(surveys(download(256 * kKiB), 20) == 0);
-  CHECK(surveys(download(512 * kKiB), 20) == 8);
-}
-
-// The engine credits the period to the copy's estimate, which it has at hand only in a survey.
-TEST_CASE("The ration announces each period once, with its last survey", "[engine]") {
-  SurveyRation ration;
-  const Request request = UploadOf(kMiB);
-  const auto is_surveyed = [&] { return request.Bytes() >= ration.Smallest(request); };
-  int periods = 0;
-  for (int copy = 0; copy < 3 * SurveyRation::kPeriod; ++copy) {
-    const bool surveyed = is_surveyed();
-    const bool announced = ration.NoteMiss(request);
-    REQUIRE(announced == (surveyed && !is_surveyed()));
-    periods += announced ? 1 : 0;
-  }
-  CHECK(periods == 3);
-}
-
 TEST_CASE("The shortcut offers express only in a run of its like, and only once it is open",
           "[engine]") {
   Counters counters;

@@ -11,6 +11,7 @@ executable(
   'host.cc',
   'pipeline.cc',
   'standing_by.cc',
+  'survey_ration.cc',
   'table.cc',
   'workers.cc',
   dependencies: [catch2, engine],
