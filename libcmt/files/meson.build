@@ -7,6 +7,7 @@ file_sources = files(
   'device.cc',
   'file.cc',
   'page_cache.cc',
+  'plans.cc',
   'staged_route.cc',
   has_cufile ? 'cufile_route.cc' : 'cufile_absent.cc',
 )

@@ -5,6 +5,7 @@
 
 #include "libcmt/files/device.h"
 #include "libcmt/files/file_side.h"
+#include "libcmt/files/plans.h"
 
 namespace cmt {
 namespace {
@@ -16,22 +17,6 @@ constexpr size_t kBounceBytes = 2 * kMiB;
 
 // After this much without slots, a copy asks for them again.
 constexpr size_t kBounceStretch = 32 * kMiB;
-
-// The kernel copies with cached stores, and a DMA from lines that are still in a core's cache is
-// slow. In a long ring of small pieces, they have aged out by then.
-constexpr Plan kCachedRead = {.threads = 16, .slots = 32, .chunk = 8 * kMiB, .piece = 256 * kKiB};
-
-// Most file systems let one writer at a time into a file's page cache.
-constexpr Plan kCachedWrite = {.threads = 4, .slots = 16, .chunk = 4 * kMiB, .piece = kMiB};
-
-// Each thread keeps one request in the disk's queue.
-constexpr Plan kDirect = {
-    .threads = 16, .slots = 32, .chunk = 4 * kMiB, .piece = kMiB, .waits_for_io = true};
-
-const Plan& PlanFor(Direction direction, Caching caching) {
-  if (caching == Caching::kDirect) return kDirect;
-  return direction == Direction::kUpload ? kCachedRead : kCachedWrite;
-}
 
 // One buffer's worth. The bytes before a failure of the file still arrive.
 Result Bounce(const Driver& driver, const Descriptors& file, Caching caching, FileCopy& copy,
@@ -72,9 +57,10 @@ Result StageUpTo(Engine& engine, const Descriptors& file, Caching caching, FileC
   Result result;
   while (result.ok() && copy.done < end) {
     if (const size_t left = end - copy.done; left >= kSmallestStagedFile) {
-      FileSide side(file, copy.direction, caching, copy.NextOffset());
-      const Outcome outcome = engine.Stage(side, copy.direction, {copy.NextAddress(), left},
-                                           copy.stream, PlanFor(copy.direction, caching));
+      const Plan plan = PlanForFile(copy.direction, caching, left);
+      FileSide side(file, copy.direction, caching, copy.NextOffset(), plan);
+      const Outcome outcome =
+          engine.Stage(side, copy.direction, {copy.NextAddress(), left}, copy.stream, plan);
       copy.done += outcome.failure ? RoundDown(outcome.done, kPage) : left;
       if (outcome.failure == Reason::kCapture) return CaptureFailure();
       if (copy.done == end) break;

@@ -14,9 +14,6 @@ void CopyLine(std::byte* to, const std::byte* from) {
   }
 }
 
-// A no-op on CPUs that lack it.
-void Demote(const std::byte* line) { asm volatile("cldemote %0" : : "m"(*line) : "memory"); }
-
 template <bool kMixed>
 bool IsToBeDemoted(const std::byte* line) {
   return !kMixed || (reinterpret_cast<uintptr_t>(line) & (2 * kPage)) != 0;

@@ -74,6 +74,10 @@ CopyFunction FunctionOf(Loop loop, Direction direction) {
   return direction == Direction::kUpload ? kernel.upload : kernel.download;
 }
 
+void DemoteSlot(std::span<const std::byte> slot) {
+  for (size_t at = 0; at < slot.size(); at += kCacheLine) Demote(&slot[at]);
+}
+
 void PrefetchDestination(Loop loop, uintptr_t address, size_t bytes) {
   const bool cached = loop == Loop::kRepMovsb || loop == Loop::kSse2Cached ||
                       loop == Loop::kAvx2Cached || loop == Loop::kAvx512Cached;

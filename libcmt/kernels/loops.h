@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 
 #include "libcmt/base/plan.h"
 #include "libcmt/base/request.h"
@@ -30,6 +31,9 @@ Loop BestLoop(Stores stores);
 
 // Where the CPU lacks `loop`, the nearest one that it has.
 CopyFunction FunctionOf(Loop loop, Direction direction);
+
+// Does for a slot that is already filled what a demoting loop does as it fills one.
+void DemoteSlot(std::span<const std::byte> slot);
 
 // Fetches what a download's stores will wait for: their lines, or if they stream, only their pages'
 // translations. It changes no byte, takes no fault, and does not mind a bad address.

@@ -34,6 +34,11 @@ enum class Prefetch : uint8_t {
 
 using LineFunction = void (*)(std::byte* to, const std::byte* from);
 
+// A no-op on CPUs that lack it.
+static inline void Demote(const std::byte* line) {
+  asm volatile("cldemote %0" : : "m"(*line) : "memory");
+}
+
 // GCC drops a call that only prefetches, unless it is inlined first.
 [[gnu::always_inline]] static inline void FetchSource(std::byte* /*to*/, const std::byte* from) {
   _mm_prefetch(from, _MM_HINT_T1);

@@ -6,6 +6,7 @@ executable(
   'engine.cc',
   'estimates.cc',
   'faults.cc',
+  'file_plans.cc',
   'forecast.cc',
   'handout.cc',
   'host.cc',
