@@ -10,7 +10,7 @@ namespace {
 // slow. In a long ring of small pieces, they have aged out by then.
 constexpr Plan kCachedRead = {.threads = 16, .slots = 32, .chunk = 8 * kMiB, .piece = 256 * kKiB};
 
-// A shorter read spends too much of its time on that ring's first lap, where they have not.
+// Shorter reads are faster with their slots demoted. From here on, that depends on the host.
 constexpr size_t kSmallestLongRead = 256 * kMiB;
 
 // Most file systems let one writer at a time into a file's page cache.
