@@ -45,9 +45,10 @@ def without_slots(rig):
     assert rig.counter("staged_bytes") == 0
 
 
-def cache_of_a_foreign_file(rig):
-    _, file, device = prepare(rig)
+def one_read_from_the_cache(rig):
+    data, file, device = prepare(rig)
     assert rig.read(file, device, SIZE) == (Status.OK, SIZE)
+    assert rig.contents(device, SIZE) == data
     assert rig.direct_bytes() == 0
     assert rig.counter("staged_bytes") == SIZE
 

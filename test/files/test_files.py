@@ -1,5 +1,8 @@
 """The C API on the staged route."""
 
+import re
+from pathlib import Path
+
 import pytest
 import staged_cases as cases
 from library_rig import has_disk, in_process
@@ -59,7 +62,15 @@ def test_a_file_system_without_o_direct_uses_the_cache(tmp_path, refused_by):
 
 
 def test_the_cache_is_seen_when_mincore_hides_it(tmp_path):
-    in_process(tmp_path, cases.cache_of_a_foreign_file, FAULT_MINCORE=1)
+    in_process(tmp_path, cases.one_read_from_the_cache, FAULT_MINCORE=1)
+
+
+@DRIVERS
+def test_a_short_read_takes_the_demoting_plan_if_the_cpu_can(tmp_path, simulated):
+    can_demote = {"avx512f", "cldemote"} <= set(Path("/proc/cpuinfo").read_text().split())
+    log = in_process(tmp_path, cases.one_read_from_the_cache, simulated=simulated, CMT_LOG="debug")
+    loops = re.findall(rf"upload of {cases.SIZE} bytes: \d+ threads, (\w+)", log)
+    assert loops == ["avx512_demoting" if can_demote else "rep_movsb"]
 
 
 @pytest.mark.parametrize(
