@@ -9,6 +9,7 @@ import ctypes
 import json
 import math
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from ctypes import POINTER, c_char_p, c_int, c_size_t, c_uint64, c_void_p
 from typing import Any, BinaryIO
 
@@ -20,6 +21,9 @@ cmt.cmt_file_open.argtypes = [c_int, c_int, POINTER(c_void_p)]
 cmt.cmt_file_read.argtypes = [c_void_p, c_void_p, c_size_t, c_uint64, c_void_p, POINTER(c_size_t)]
 cmt.cmt_file_close.argtypes = [c_void_p]
 CMT_ROUTE_AUTO = 0
+
+# A read lets the disk's queue and the link run dry before it returns, so others must fill them.
+READERS = 4
 
 LARGEST_HEADER = 100_000_000
 DTYPES = {
@@ -59,21 +63,34 @@ def allocate(name: str, entry: dict[str, Any]) -> torch.Tensor:
     return torch.empty(entry["shape"], dtype=dtype, device="cuda")
 
 
+def give_thread_a_context(stream: torch.cuda.Stream) -> None:
+    torch.cuda.set_device(stream.device)
+    stream.synchronize()  # A new thread has no current context until its first such call.
+
+
+def read(file: c_void_p, tensor: torch.Tensor, offset: int, stream: torch.cuda.Stream) -> None:
+    where = tensor.data_ptr(), tensor.nbytes, offset
+    check(cmt.cmt_file_read(file, *where, stream.cuda_stream, None))
+
+
 def load_file(path: str, device: str = "cuda") -> dict[str, torch.Tensor]:
-    tensors = {}
+    tensors, reads = {}, []
     with open(path, "rb") as source, torch.cuda.device(device):
         entries = read_header(source)
         start = source.tell()
         stream = torch.cuda.current_stream()
-        stream.synchronize()  # A new thread has no current context until its first such call.
         file = c_void_p()
         check(cmt.cmt_file_open(source.fileno(), CMT_ROUTE_AUTO, ctypes.byref(file)))
+        readers = ThreadPoolExecutor(READERS, initializer=give_thread_a_context, initargs=(stream,))
         try:
             for name, entry in entries:
-                tensor = tensors[name] = allocate(name, entry)
-                where = tensor.data_ptr(), tensor.nbytes, start + entry["data_offsets"][0]
-                check(cmt.cmt_file_read(file, *where, stream.cuda_stream, None))
+                tensors[name] = allocate(name, entry)
+                offset = start + entry["data_offsets"][0]
+                reads.append(readers.submit(read, file, tensors[name], offset, stream))
+            for pending in reads:
+                pending.result()
         finally:
+            readers.shutdown(cancel_futures=True)
             cmt.cmt_file_close(file)
     return tensors
 

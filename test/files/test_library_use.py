@@ -92,10 +92,15 @@ print(upload(None, None, c.c_size_t(0), None), dlerror())
     assert output_of(sys.executable, "-c", program, env=env) == f"{int(Status.NO_DRIVER)} None\n"
 
 
-@pytest.mark.gpu
-def test_the_safetensors_example_and_the_shim_after_it(tmp_path):
+def run_beside_the_safetensors_example(program, folder):
     if not all(map(importlib.util.find_spec, ["torch", "safetensors"])):
         pytest.skip("needs torch and safetensors")
+    env = with_libcmt(shim=True, CMT_ADAPT=0, PYTHONPATH=tree.SOURCE / "examples")
+    return output_of(sys.executable, "-c", program, env=env, cwd=folder)
+
+
+@pytest.mark.gpu
+def test_the_safetensors_example_and_the_shim_after_it(tmp_path):
     program = """
 import ctypes
 cmt = ctypes.CDLL("libcmt.so.1")
@@ -112,8 +117,26 @@ for name, tensor in loaded.items():
     assert torch.equal(tensor.cpu(), saved[name])
 assert cmt.cmt_counter(b"staged_bytes") >= by_file + saved["large"].nbytes
 """
-    env = with_libcmt(shim=True, CMT_ADAPT=0, PYTHONPATH=tree.SOURCE / "examples")
-    output_of(sys.executable, "-c", program, env=env, cwd=tmp_path)
+    run_beside_the_safetensors_example(program, tmp_path)
+
+
+@pytest.mark.gpu
+def test_the_safetensors_example_waits_for_all_its_readers_and_reports_their_failure(tmp_path):
+    program = """
+import os, torch, safetensors.torch, load_safetensors
+saved = {str(rows): torch.randn(rows, 1001) for rows in range(100, 3000, 100)}
+safetensors.torch.save_file(saved, "model")
+with torch.cuda.stream(torch.cuda.Stream()):
+    loaded = load_safetensors.load_file("model")
+assert load_safetensors.cmt.cmt_counter(b"staged_bytes") > os.path.getsize("model") // 2
+assert all(torch.equal(loaded[name].cpu(), tensor) for name, tensor in saved.items())
+os.truncate("model", os.path.getsize("model") - 1)
+try:
+    load_safetensors.load_file("model")
+except OSError as error:
+    print(error)
+"""
+    assert "run past the file's end" in run_beside_the_safetensors_example(program, tmp_path)
 
 
 @NEEDS_COMMAND
