@@ -1,6 +1,5 @@
 """libcmt as its users meet it: the link line, the examples, and `cmt bench --file`."""
 
-import importlib.util
 import json
 import os
 import shlex
@@ -10,6 +9,7 @@ import sys
 import pytest
 from library_rig import MIB, Status, has_disk, noise, search_path
 from support import tree
+from support.modules import need
 from support.tree import output_of
 
 LIB = tree.PREFIX / "lib"
@@ -93,8 +93,7 @@ print(upload(None, None, c.c_size_t(0), None), dlerror())
 
 
 def run_beside_the_safetensors_example(program, folder):
-    if not all(map(importlib.util.find_spec, ["torch", "safetensors"])):
-        pytest.skip("needs torch and safetensors")
+    need("torch", "safetensors")
     env = with_libcmt(shim=True, CMT_ADAPT=0, PYTHONPATH=tree.SOURCE / "examples")
     return output_of(sys.executable, "-c", program, env=env, cwd=folder)
 

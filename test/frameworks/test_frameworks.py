@@ -1,6 +1,5 @@
 """Unmodified programs give the same results with and without the shim, which stages copies."""
 
-import importlib.util
 import json
 import shutil
 import sys
@@ -9,17 +8,11 @@ from pathlib import Path
 
 import pytest
 from support import tree
+from support.modules import need
 
 pytestmark = pytest.mark.gpu
 
 PROGRAMS = Path(__file__).parent / "programs"
-
-
-def need(*modules):
-    """Skips unless each is installed. Importing them here would take seconds."""
-    for module in modules:
-        if importlib.util.find_spec(module) is None:
-            pytest.skip(f"needs {module}")
 
 
 def results_of(run, side):
