@@ -4,7 +4,6 @@
 
 #include "libcmt/base/log.h"
 #include "libcmt/host/hardware.h"
-#include "libcmt/host/pcie.h"
 
 namespace cmt {
 
@@ -24,7 +23,9 @@ Gpu* Gpus::Find(CUdevice ordinal) {
   gpu->numa_node = NumaNodeOf(topology_.system, device->bus_id);
   gpu->near_cpus =
       ParseCpuList(topology_.system.Read(PciFolder(device->bus_id) + "/local_cpulist"));
-  gpu->table = TableFor(*device);
+  const PcieLink link = MaximumLink(topology_.system, device->bus_id);
+  gpu->link_rate = UsableBytesPerSecond(link);
+  gpu->table = TableFor(*device, link);
   gpu->drivers_share = gpu->table;
   std::erase_if(gpu->drivers_share, [](const Rule& rule) { return rule.plan.has_value(); });
   if (!gpus_[ordinal].compare_exchange_strong(known, gpu.get())) return known;
@@ -32,11 +33,9 @@ Gpu* Gpus::Find(CUdevice ordinal) {
   return gpu.release();
 }
 
-Table Gpus::TableFor(const Device& device) {
-  const System& system = topology_.system;
-  FoundProfile found =
-      FindProfile(places_, {device.name, CpuModel(system), MaximumLink(system, device.bus_id),
-                            driver_.simulated, topology_.cpus});
+Table Gpus::TableFor(const Device& device, const PcieLink& link) {
+  FoundProfile found = FindProfile(
+      places_, {device.name, CpuModel(topology_.system), link, driver_.simulated, topology_.cpus});
   if (!found.problems.empty() && !warned_.exchange(true)) {
     for (const std::string& problem : found.problems) {
       Log(LogLevel::kWarn, "ignoring the profile {}", problem);

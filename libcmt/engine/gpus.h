@@ -7,6 +7,7 @@
 
 #include "libcmt/base/immovable.h"
 #include "libcmt/driver/queries.h"
+#include "libcmt/host/pcie.h"
 #include "libcmt/host/topology.h"
 #include "libcmt/policy/estimates.h"
 #include "libcmt/policy/table.h"
@@ -19,6 +20,7 @@ struct Gpu {
   Device device;
   std::optional<int> numa_node;
   CpuSet near_cpus;
+  double link_rate = 0;  // By its own maximum, which the ports above it may not reach.
   Table table;
   Table drivers_share;  // Those of its rules that have no plan. Mostly there are none.
   Estimates estimates;
@@ -38,7 +40,7 @@ class Gpus : Immovable {
 
  private:
   // The rules of the GPU's profile, in front of the built-in ones.
-  Table TableFor(const Device& device);
+  Table TableFor(const Device& device, const PcieLink& link);
 
   const Driver& driver_;
   const Topology& topology_;

@@ -20,6 +20,11 @@ constexpr size_t kSmallestTellingLoopsApart = 256 * kKiB;
 // Under this size, asking the driver about a copy takes about a tenth of the copy's time.
 constexpr size_t kSmallestWorthAsking = 256 * kKiB;
 
+// A copy fills its link from this share of the link's rate. Well beyond that rate, the machine must
+// have described its link wrongly.
+constexpr double kFullShare = 0.9;
+constexpr double kImpossibleShare = 1.2;
+
 // The rings of all callers should fit the shared cache together.
 constexpr int kSlotsAmongOthers = 6;
 
@@ -69,6 +74,23 @@ Ways OpenWays(const Request& request, const Facts& facts, Loop tables) {
     loops |= loop;
   }
   return ways;
+}
+
+bool FillsLink(const Request& request, const Facts& facts, const Estimate& estimate) {
+  // An async upload's time leaves out its last bytes.
+  const bool returns_early = facts.direction == Direction::kUpload && request.async;
+  const auto untimed = static_cast<double>(returns_early ? kAsyncWindow : 0);
+  const double rate = estimate.BestRate() * (1 - untimed / static_cast<double>(request.Bytes()));
+  return rate >= kFullShare * facts.link_rate && rate < kImpossibleShare * facts.link_rate;
+}
+
+Ways WorthTrying(const Request& request, const Facts& facts, Loop tables,
+                 const Estimate& estimate) {
+  // A copy that shares the link with others says little about any way.
+  if (!facts.alone) return 0;
+  // No loop has much to gain then, and the trial of a poor one can take twice as long.
+  if (FillsLink(request, facts, estimate)) return WaysOf(Way::kTable);
+  return OpenWays(request, facts, tables);
 }
 
 // A large copy that demotes becomes one that streams, in a larger ring. Any other plan stays,
@@ -171,9 +193,8 @@ Decision Decide(const Request& request, const Facts& facts, const Table& table,
   if (estimate.IsShortOfThreads()) plan = LeavingDemoting(plan, request, facts);
   // Workers would take CPU time from the program, and trials would only tell the same again.
   const bool hopeless = facts.cpus_full && estimate.GainsLittle();
-  // A copy that shares the link with others says little about any way.
-  const Way way = hopeless ? Way::kDriver
-                           : estimate.Choose(facts.alone ? OpenWays(request, facts, plan.loop) : 0);
+  const Way way =
+      hopeless ? Way::kDriver : estimate.Choose(WorthTrying(request, facts, plan.loop, estimate));
   const std::optional<Way> timed = facts.alone ? std::optional(way) : std::nullopt;
   if (way == Way::kDriver) {
     const bool settled = request.Bytes() < kSmallestWorthAsking ? estimate.Cheapest() == way

@@ -107,6 +107,11 @@ Way Estimate::Cheapest() const {
   return cheapest;
 }
 
+double Estimate::BestRate() const {
+  const Cost& cost = Of(Cheapest()).cost;
+  return cost.IsKnown() ? 1 / cost.Get() : 0;
+}
+
 bool Estimate::GainsLittle() const {
   const Way cheapest = Cheapest();
   const Cost& driver = Of(Way::kDriver).cost;

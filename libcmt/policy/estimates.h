@@ -42,6 +42,9 @@ class Estimate {
 
   Way Cheapest() const;
 
+  // The cheapest way's, in bytes a second, or 0 if that is unknown.
+  double BestRate() const;
+
   // Whether staging has proved hardly faster than the driver, or slower.
   bool GainsLittle() const;
 

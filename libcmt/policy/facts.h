@@ -27,6 +27,7 @@ struct Facts {
   bool alone = false;         // No other thread is in a staged copy.
   bool cpus_full = false;     // The process kept them all busy, at the last reading.
   bool in_a_run = false;      // The last copy ended so recently that workers would still be awake.
+  double link_rate = 0;  // The most that the GPU's link can carry, in bytes a second, if known.
 };
 
 }  // namespace cmt

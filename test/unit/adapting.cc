@@ -144,12 +144,12 @@ TEST_CASE("Staging must gain clearly while the process fills its CPUs", "[estima
 }
 
 // In a long run where all ways cost the same, and far less than one thread would.
-std::set<Way> WaysTried(const Request& request, const Facts& facts) {
+std::set<Way> WaysTried(const Request& request, const Facts& facts, Duration time = 30us) {
   const auto estimates = std::make_unique<Estimates>();
   std::set<Way> ways;
   for (int copy = 0; copy < 1000; ++copy) {
     const Way way = Decide(request, facts, DefaultTable(), estimates.get()).way.value();
-    estimates->For(request, facts).Learn(way, request.Bytes(), 30us, 1e9);
+    estimates->For(request, facts).Learn(way, request.Bytes(), time, 1e9);
     ways.insert(way);
   }
   return ways;
@@ -165,6 +165,32 @@ TEST_CASE("Small copies try no other loop, and prefetched ones only streaming", 
   CHECK(tried(255 * kKiB, kDownload, Pages::kUntouched).contains(Way::kStreaming));
   CHECK(tried(kMiB, kDownload) == std::set{Way::kTable, Way::kStreaming});
   CHECK(tried(2 * kMiB, kDownload).contains(Way::kCached));
+}
+
+TEST_CASE("A copy that fills its link tries no other loop", "[estimates]") {
+  Request request = UploadOf(16 * kMiB);
+  Facts facts = Favourable(GENERATE(kUpload, kDownload));
+  const auto tries_at = [&](double share) {
+    facts.link_rate = static_cast<double>(request.Bytes()) / Seconds(1ms) / share;
+    return WaysTried(request, facts, 1ms).size() > 1;
+  };
+  CHECK(tries_at(0.88));
+  CHECK(!tries_at(0.92));
+  CHECK(!tries_at(1.05));
+  CHECK(tries_at(2));  // That cannot be its link.
+
+  request.async = true;  // An upload then returns with an eighth still on its way.
+  CHECK(tries_at(1) == (facts.direction == kUpload));
+  CHECK(!tries_at(1.1));
+}
+
+TEST_CASE("The table's loop is tried again, also if another fills the link", "[estimates]") {
+  const Table table = {{.direction = kUpload, .plan = kDemotingPlan}};
+  Copies copies = {UploadOf(64 * kMiB), Favourable(), table};
+  copies.facts.link_rate = static_cast<double>(copies.request.Bytes()) / Seconds(1ms);
+  copies.PlanAfter(3, Way::kTable, 1200us);
+  CHECK(copies.PlanAfter(30, Way::kStreaming, 1050us).loop == BestLoop(Stores::kStreaming));
+  CHECK(copies.PlanAfter(100, Way::kStreaming, 1050us).loop == kDemotingPlan.loop);
 }
 
 TEST_CASE("A download of 1 MiB takes small pieces among others, or to stream", "[estimates]") {

@@ -64,6 +64,16 @@ TEST_CASE_METHOD(Simulated, "Each GPU gets a pool on its own NUMA node", "[engin
   CHECK(counters.pinned_bytes.Get() == 2 * (8 * kMiB));
 }
 
+TEST_CASE_METHOD(Simulated, "Each GPU's link has the rate that sysfs gives it, or none",
+                 "[engine]") {
+  machine.Write("/sys/bus/pci/devices/0000:10:00.0/max_link_speed", "16.0 GT/s PCIe\n");
+  machine.Write("/sys/bus/pci/devices/0000:10:00.0/max_link_width", "8\n");
+  const Topology topology = {machine.With()};
+  Gpus gpus(driver, topology, {});
+  CHECK(gpus.Find(0)->link_rate == UsableBytesPerSecond({4, 8}));
+  CHECK(gpus.Find(1)->link_rate == 0);
+}
+
 TEST_CASE_METHOD(Simulated, "Workers take the process's mask, not the caller's", "[engine]") {
   const CpuSet process = StartingAffinity();
   if (process.count() < 2) {
