@@ -2,6 +2,7 @@
 
 #include <cuda.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 
@@ -19,6 +20,11 @@ constexpr std::string_view Name(Direction direction) {
 // The driver takes this much of an async upload at once, however busy the stream is, and never
 // returns with more still on its way. Programs come to rely on both.
 inline constexpr size_t kAsyncWindow = 2 * kMiB;
+
+// How many of a copy's bytes must have arrived when its call returns.
+constexpr size_t BytesDue(Direction direction, bool async, size_t bytes) {
+  return direction == Direction::kUpload && async ? bytes - std::min(bytes, kAsyncWindow) : bytes;
+}
 
 // What the program said of one end of its copy.
 enum class Side : uint8_t {

@@ -78,9 +78,9 @@ Ways OpenWays(const Request& request, const Facts& facts, Loop tables) {
 
 bool FillsLink(const Request& request, const Facts& facts, const Estimate& estimate) {
   // An async upload's time leaves out its last bytes.
-  const bool returns_early = facts.direction == Direction::kUpload && request.async;
-  const auto untimed = static_cast<double>(returns_early ? kAsyncWindow : 0);
-  const double rate = estimate.BestRate() * (1 - untimed / static_cast<double>(request.Bytes()));
+  const size_t bytes = request.Bytes();
+  const auto timed = static_cast<double>(BytesDue(facts.direction, request.async, bytes));
+  const double rate = estimate.BestRate() * timed / static_cast<double>(bytes);
   return rate >= kFullShare * facts.link_rate && rate < kImpossibleShare * facts.link_rate;
 }
 

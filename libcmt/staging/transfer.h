@@ -50,6 +50,7 @@ struct Transfer {
            host.UntouchedDestination() == nullptr;
   }
 
+  size_t BytesDue() const { return cmt::BytesDue(direction, async, Bytes()); }
   bool IsSmallAsyncUpload() const {
     return direction == Direction::kUpload && async && Bytes() <= kAsyncWindow;
   }

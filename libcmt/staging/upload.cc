@@ -5,17 +5,11 @@
 namespace cmt {
 namespace {
 
-// The offset that must have arrived when the call returns.
-size_t MustArrive(const Transfer& transfer) {
-  const size_t bytes = transfer.Bytes();
-  return transfer.async ? bytes - std::min(bytes, kAsyncWindow) : bytes;
-}
-
 // How much to send now, if anything. An idle link gets whatever is ready. The more it has in hand,
 // the longer we let the next chunk grow. Chunks end at multiples of the largest, or else the ring's
 // end would cut one in two on every lap.
 size_t NextChunk(const Transfer& transfer, const Link& link, Mover& mover, size_t end) {
-  const size_t must_arrive = MustArrive(transfer);
+  const size_t must_arrive = transfer.BytesDue();
   const size_t stop = link.sent() < must_arrive ? std::min(must_arrive, end) : end;
   // Many small chunks behind a busy stream would fill the driver's queue, and so make us wait.
   const size_t largest = link.StreamReached() ? mover.largest_chunk() : kAsyncWindow;
@@ -58,7 +52,7 @@ bool Run(const Transfer& transfer, Pipeline& pipeline) {
     return false;
   }
   return pipeline.WaitForEarlierWork() && SendUpTo(transfer, pipeline, bytes) &&
-         pipeline.WaitUntilArrived(MustArrive(transfer));
+         pipeline.WaitUntilArrived(transfer.BytesDue());
 }
 
 }  // namespace
