@@ -144,7 +144,6 @@ void Attempt::DecideAndRun(const Table* table) {
   survey_.facts.cpus_full = parts_.cpu_meter.full();
 
   Gpu& gpu = *survey_.gpu;
-  survey_.facts.link_rate = gpu.link_rate;
   const Decision decision =
       Decide(request_, facts(), table ? *table : gpu.table, adapt ? &gpu.estimates : nullptr);
   Estimate* const estimate = decision.way ? &gpu.estimates.For(request_, facts()) : nullptr;

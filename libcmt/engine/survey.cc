@@ -45,7 +45,9 @@ bool Survey::LookAtContext(CUcontext current, Gpus& gpus) {
   if (!facts.all_in_one_context) return false;
 
   gpu = gpus.Find(context.device);
-  facts.platform_gains = gpu != nullptr && !gpu->device.shares_host_memory;
+  if (gpu == nullptr) return false;
+  facts.link_rate = gpu->link_rate;
+  facts.platform_gains = !gpu->device.shares_host_memory;
   return facts.platform_gains;
 }
 

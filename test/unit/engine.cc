@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "libcmt/engine/describe.h"
+#include "libcmt/engine/survey.h"
 #include "libcmt/host/cpu_meter.h"
 #include "libcmt/staging/lease.h"
 #include "test/unit/decisions.h"
@@ -70,8 +71,17 @@ TEST_CASE_METHOD(Simulated, "Each GPU's link has the rate that sysfs gives it, o
   machine.Write("/sys/bus/pci/devices/0000:10:00.0/max_link_width", "8\n");
   const Topology topology = {machine.With()};
   Gpus gpus(driver, topology, {});
-  CHECK(gpus.Find(0)->link_rate == UsableBytesPerSecond({4, 8}));
-  CHECK(gpus.Find(1)->link_rate == 0);
+  const auto surveyed_rate = [&](CUdevice device) {
+    Enter(device);
+    CUcontext current = nullptr;
+    REQUIRE(cuCtxGetCurrent(&current) == CUDA_SUCCESS);
+    const Request request = UploadOf(kMiB);
+    Survey survey(driver, request);
+    REQUIRE(survey.LookAtContext(current, gpus));
+    return survey.facts.link_rate;
+  };
+  CHECK(surveyed_rate(0) == UsableBytesPerSecond({4, 8}));
+  CHECK(surveyed_rate(1) == 0);
 }
 
 TEST_CASE_METHOD(Simulated, "Workers take the process's mask, not the caller's", "[engine]") {
