@@ -73,11 +73,9 @@ TEST_CASE_METHOD(Simulated, "Each GPU's link has the rate that sysfs gives it, o
   Gpus gpus(driver, topology, {});
   const auto surveyed_rate = [&](CUdevice device) {
     Enter(device);
-    CUcontext current = nullptr;
-    REQUIRE(cuCtxGetCurrent(&current) == CUDA_SUCCESS);
     const Request request = UploadOf(kMiB);
     Survey survey(driver, request);
-    REQUIRE(survey.LookAtContext(current, gpus));
+    REQUIRE(survey.LookAtContext(CurrentContext(driver), gpus));
     return survey.facts.link_rate;
   };
   CHECK(surveyed_rate(0) == UsableBytesPerSecond({4, 8}));
