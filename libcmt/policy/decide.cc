@@ -25,6 +25,11 @@ constexpr size_t kSmallestWorthAsking = 256 * kKiB;
 constexpr double kFullShare = 0.9;
 constexpr double kImpossibleShare = 1.2;
 
+// With any loop, the link idles for about this long while the first chunk is filled or the last is
+// drained. That excuses only a small share of a copy's time, or short copies would try nothing.
+constexpr Duration kIdleAtEnds = 20us;
+constexpr double kLargestIdleShare = 0.1;
+
 // The rings of all callers should fit the shared cache together.
 constexpr int kSlotsAmongOthers = 6;
 
@@ -77,11 +82,14 @@ Ways OpenWays(const Request& request, const Facts& facts, Loop tables) {
 }
 
 bool FillsLink(const Request& request, const Facts& facts, const Estimate& estimate) {
+  const double rate = estimate.BestRate();
+  if (rate == 0 || facts.link_rate == 0) return false;
+  const double taken = static_cast<double>(request.Bytes()) / rate;
   // An async upload's time leaves out its last bytes.
-  const size_t bytes = request.Bytes();
-  const auto timed = static_cast<double>(BytesDue(facts.direction, request.async, bytes));
-  const double rate = estimate.BestRate() * timed / static_cast<double>(bytes);
-  return rate >= kFullShare * facts.link_rate && rate < kImpossibleShare * facts.link_rate;
+  const size_t timed = BytesDue(facts.direction, request.async, request.Bytes());
+  const double needed = static_cast<double>(timed) / facts.link_rate;
+  const double excused = std::min(Seconds(kIdleAtEnds), kLargestIdleShare * needed);
+  return needed >= kFullShare * (taken - excused) && needed < kImpossibleShare * taken;
 }
 
 Ways WorthTrying(const Request& request, const Facts& facts, Loop tables,

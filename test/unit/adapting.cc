@@ -184,6 +184,18 @@ TEST_CASE("A copy that fills its link tries no other loop", "[estimates]") {
   CHECK(!tries_at(1.1));
 }
 
+TEST_CASE("A link that idles only at a copy's ends is full, unless the copy is short",
+          "[estimates]") {
+  const auto tries = [](size_t bytes, Duration needed, Duration taken) {
+    Facts facts = Favourable(kDownload);
+    facts.link_rate = static_cast<double>(bytes) / Seconds(needed);
+    return WaysTried(UploadOf(bytes), facts, taken).size() > 1;
+  };
+  CHECK(!tries(16 * kMiB, 315us, 365us));
+  CHECK(tries(16 * kMiB, 315us, 375us));
+  CHECK(tries(kMiB, 20us, 37us));
+}
+
 TEST_CASE("The table's loop is tried again, also if another fills the link", "[estimates]") {
   const Table table = {{.direction = kUpload, .plan = kDemotingPlan}};
   Copies copies = {UploadOf(64 * kMiB), Favourable(), table};
