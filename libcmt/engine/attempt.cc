@@ -83,6 +83,7 @@ void Attempt::WhileWorkersPrefetch(const Step& step) {
 
 void Attempt::StageMemory(const Table* table) {
   survey_.facts.in_a_run = shortcut().InARun();
+  if (!facts().in_a_run && SurveyRation::IsRationed(request_)) rationed_survey_began_ = Now();
   if (table == nullptr) outcome_.failure = shortcut().ReasonToForward(request_);
   if (!outcome_.failure) Guarded([&] { SurveyAndStage(table); });
   if (!facts().in_a_run) TellRation();
@@ -155,6 +156,7 @@ void Attempt::DecideAndRun(const Table* table) {
   }
   const Plan& plan = std::get<Plan>(decision.action);
   HostMemory host(direction, range, facts().pages, plan, &parts_.page_watch);
+  const Duration set_up = SetUpTime();
   Run(host, plan);
 
   // Behind a busy stream, each copy must look after the slots of those before it, or wait for one.
@@ -163,7 +165,7 @@ void Attempt::DecideAndRun(const Table* table) {
 
   if (outcome_.failure) return;
   if (adapt) shortcut().OpenExpress();  // Now there are slots for it.
-  if (estimate != nullptr && parts_.gate.Copies() == 1) Teach(*estimate, *decision.way);
+  if (estimate != nullptr && parts_.gate.Copies() == 1) Teach(*estimate, *decision.way, set_up);
   // A small async upload may have returned ahead of its stream. Reading it back would add a wait.
   if (parts_.settings.verify && outcome_.stream_reached) Verify();
 }
@@ -186,8 +188,13 @@ void Attempt::TellRation() {
   }
 }
 
-void Attempt::Teach(Estimate& estimate, Way way) const {
-  estimate.Learn(way, request_.Bytes(), kSetUp + waking_ + outcome_.moving, outcome_.thread_rate);
+// What staging has cost so far. A rationed survey counts in full: standing down would save it.
+Duration Attempt::SetUpTime() const {
+  return rationed_survey_began_ ? Now() - *rationed_survey_began_ : kSetUp + waking_;
+}
+
+void Attempt::Teach(Estimate& estimate, Way way, Duration set_up) const {
+  estimate.Learn(way, request_.Bytes(), set_up + outcome_.moving, outcome_.thread_rate);
   const bool wants_workers = plan_.threads > 1 && request_.Bytes() > plan_.piece;
   if (facts().pages == Pages::kResident && wants_workers) {
     estimate.LearnCallersShare(outcome_.callers_share, outcome_.moving);

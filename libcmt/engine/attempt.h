@@ -52,7 +52,8 @@ class Attempt : Immovable {
   void Decline(const Decision& decision, Estimate* estimate);
   void RunExpress();
   void Run(HostSide& host, const Plan& plan);
-  void Teach(Estimate& estimate, Way way) const;
+  Duration SetUpTime() const;
+  void Teach(Estimate& estimate, Way way, Duration set_up) const;
   void TellRation();
   void Verify();
   Shortcut& shortcut() const { return *parts_.shortcut; }
@@ -65,6 +66,7 @@ class Attempt : Immovable {
   Plan plan_;
   Outcome outcome_;
   Duration waking_{};
+  std::optional<Time> rationed_survey_began_;
   CUresult result_ = CUDA_SUCCESS;
   Estimate* awaits_drivers_time_ = nullptr;
 };

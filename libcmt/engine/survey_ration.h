@@ -16,6 +16,11 @@ class SurveyRation {
  public:
   static constexpr int kPeriod = 241;  // A prime, so that it meets each copy of a program's loop.
 
+  static bool IsRationed(const Request& request) {
+    return request.Bytes() >= SmallestAlone(LikelyDirection(request), Pages::kUntouched) &&
+           request.Bytes() < kShortCopyEnd;
+  }
+
   // The request is forwarded unasked if it is smaller than this. The shim's shortest
   // way reads it, where a branch would be guessed wrong.
   size_t Smallest(const Request& request) const {
@@ -40,11 +45,6 @@ class SurveyRation {
   static constexpr auto kRelaxed = std::memory_order_relaxed;
   static constexpr int kPatience = 8;
   static constexpr size_t kSizes = 4;
-
-  static bool IsRationed(const Request& request) {
-    return request.Bytes() >= SmallestAlone(LikelyDirection(request), Pages::kUntouched) &&
-           request.Bytes() < kShortCopyEnd;
-  }
 
   // By direction and size. Any kind will do for a copy that is not rationed.
   static size_t KindOf(const Request& request) {

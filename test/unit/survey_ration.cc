@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "libcmt/engine/attempt.h"
+#include "libcmt/host/pages.h"
 #include "test/unit/decisions.h"
 #include "test/unit/simulated.h"
 
@@ -81,6 +82,37 @@ TEST_CASE_METHOD(Simulated, "Staging that has stood down is tried again after on
   std::vector<char> arrived(kMiB);
   REQUIRE(cuMemcpyDtoH(arrived.data(), device, kMiB) == CUDA_SUCCESS);
   CHECK(std::ranges::equal(arrived, bytes));
+}
+
+// The destination is untouched, so that absent workers cannot make staging stand down.
+TEST_CASE_METHOD(Simulated, "A slow survey counts against staging if the ration could save it",
+                 "[engine]") {
+  static constexpr Duration kSurvey = 100ms;
+  driver.cuCtxGetFlags = [](unsigned* flags) {
+    std::this_thread::sleep_for(kSurvey);
+    return cuCtxGetFlags(flags);
+  };
+  Parts parts{driver, {.system = machine.With(), .cpus = 2}, {}, counters};
+  const size_t bytes = GENERATE(kShortCopyEnd / 2, kShortCopyEnd);
+  CUdeviceptr device = 0;
+  REQUIRE(cuMemAlloc(&device, bytes) == CUDA_SUCCESS);
+  std::byte* const host = MapHugePages(bytes, std::nullopt);
+  REQUIRE(host != nullptr);
+  const Request request = {{Side::kHost, {reinterpret_cast<uintptr_t>(host), bytes}},
+                           {Side::kDevice, {device, bytes}}};
+  const auto download = [&] {
+    DiscardPages(host, bytes);
+    Attempt attempt(parts, request, nullptr);
+    attempt.StageMemory(nullptr);
+    return std::pair(attempt.outcome().failure, attempt.facts());
+  };
+
+  for (int copy = 0; copy < 6; ++copy) REQUIRE(download().first == std::nullopt);
+  Estimate& estimate = parts.gpus.Find(0)->estimates.For(request, download().second);
+  for (int copy = 0; copy < 8; ++copy) estimate.Learn(Way::kDriver, bytes, kSurvey * 9 / 10, 0);
+  const auto expected = bytes < kShortCopyEnd ? std::optional(Reason::kSlower) : std::nullopt;
+  CHECK(download().first == expected);
+  UnmapPages(host, bytes);
 }
 
 }  // namespace
