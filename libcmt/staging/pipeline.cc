@@ -12,11 +12,11 @@ constexpr Duration kStall = 200us;
 constexpr int kFewestSlots = Pool::kFewestSlots;
 static_assert(kFewestSlots * kSlotBytes >= kAsyncWindow, "a small async upload must never wait");
 
-// Pinning a byte takes several times as long as the driver takes to copy one. So a ring outgrows
-// the pool by only a part, or an eighth of its copy's size, and leaves the rest to later copies.
+// A ring outgrows the pool by only a part, or by what its own copy pays for, and leaves the rest to
+// later copies.
 int AffordableSlots(const Transfer& transfer) {
-  const size_t more = std::max(Pool::kSlotsInPart * kSlotBytes, transfer.Bytes() / 8);
-  return static_cast<int>((transfer.pool.PinnedBytes() + more) / kSlotBytes);
+  const size_t more = std::max<size_t>(Pool::kSlotsInPart, transfer.Bytes() / Pool::kPriceOfSlot);
+  return static_cast<int>(transfer.pool.PinnedBytes() / kSlotBytes + more);
 }
 
 }  // namespace
@@ -98,7 +98,7 @@ void Pipeline::NoteEndOf(Mover& mover) {
 
 Outcome Pipeline::Finish() {
   if (transfer_.direction == Direction::kUpload) outcome_.done = link_.arrived();
-  Passes(link_.failure());
+  if (Passes(link_.failure())) transfer_.pool.NoteStaged(transfer_.Bytes());
   outcome_.stream_reached = link_.StreamReached();
   outcome_.backed_up = transfer_.pool.IsBackedUp();
   outcome_.moving = Now() - start_;

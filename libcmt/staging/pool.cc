@@ -14,8 +14,8 @@ namespace {
 constexpr Duration kBriefWait = 100us;
 
 // A DMA into a slot that is still in a worker's cache runs at less than half speed. So cold slots
-// go round this many, more than the workers' caches hold, even if each needs only one.
-constexpr int kSlotsInRotation = 32;
+// come to go round this many, more than the workers' caches hold, even if each needs only one.
+constexpr size_t kMostInRotation = 32;
 
 // The slot after the last that was taken, going round from `first`.
 int SlotAfter(Bits taken, int first) {
@@ -52,6 +52,7 @@ void Pool::Reset() {
   draining_.Reset(0);
   draining_bytes_ = 0;
   next_slot_ = 0;
+  staged_bytes_ = 0;
   pinning_failures_ = 0;
   pin_again_at_ = Time::min();
   holdings_ = {};
@@ -82,6 +83,12 @@ int Pool::FairShare() const {
   return std::min((free_.Count() + unpinned_.Count()) / 2, capacity_ / std::max(callers, 1));
 }
 
+// A longer round saves each copy microseconds, and a part takes milliseconds to pin.
+int Pool::SlotsInRotation() const {
+  const size_t paid_for = staged_bytes_.load(std::memory_order_relaxed) / kPriceOfSlot;
+  return static_cast<int>(std::min(paid_for, kMostInRotation));
+}
+
 Bits Pool::TakeSlots(int least, int most, Slots which) {
   const Bits suitable = FirstBits(which == Slots::kWarm ? kSlotsInPart : capacity_);
   if (which == Slots::kWarm && most == 1) {  // The smallest copies feel all that follows.
@@ -90,7 +97,7 @@ Bits Pool::TakeSlots(int least, int most, Slots which) {
   if (most > least || CountOf(free_.Peek() & suitable) < most) Reclaim();
   most = std::max(least, std::min(most, FairShare()));
   const int first = which == Slots::kWarm ? 0 : next_slot_.load(std::memory_order_relaxed);
-  while ((free_.Count() < most || pinned_.Count() < std::min(first + most, kSlotsInRotation)) &&
+  while ((free_.Count() < most || pinned_.Count() < std::min(first + most, SlotsInRotation())) &&
          PinNextPart()) {
   }
   Bits slots = free_.Take(least, most, first);

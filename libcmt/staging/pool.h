@@ -22,6 +22,10 @@ class Pool : Immovable {
   static constexpr int kFewestSlots = 2;  // For a ring.
   static constexpr int kEventsInLease = 16;
 
+  // Pinning a byte takes several times as long as the driver takes to copy one. So it takes this
+  // many staged bytes to pay for a slot that copies could do without.
+  static constexpr size_t kPriceOfSlot = 8 * kSlotBytes;
+
   // Which of the free slots suit a copy.
   enum class Slots : uint8_t {
     kCold,  // Those that have had the time to leave the workers' own caches.
@@ -44,6 +48,9 @@ class Pool : Immovable {
   void NotePrompt(size_t bytes, bool prompt) {
     if (!prompt || !WasPrompt(bytes)) prompt_.store(prompt ? bytes : 0, std::memory_order_relaxed);
   }
+
+  // They pay for more cold slots.
+  void NoteStaged(size_t bytes) { staged_bytes_.fetch_add(bytes, std::memory_order_relaxed); }
 
   // Slots that a copy holds, or that a DMA may still use.
   int SlotsInUse();
@@ -75,6 +82,7 @@ class Pool : Immovable {
   void FreeLater(Holding& holding);
 
   int FairShare() const;
+  int SlotsInRotation() const;
   Bits WaitForSlots(int least, int most);
   bool PinNextPart();
   void NotePinningFailure(CUresult error);
@@ -91,6 +99,7 @@ class Pool : Immovable {
   AtomicBits pinned_;
   AtomicBits free_;
   std::atomic<int> next_slot_ = 0;  // Only a hint.
+  std::atomic<size_t> staged_bytes_ = 0;
 
   // Sets of holdings.
   AtomicBits vacant_;

@@ -112,6 +112,7 @@ TEST_CASE_METHOD(Simulated, "No table gets more threads than the CPUs and the ca
 
 TEST_CASE_METHOD(Simulated, "Warm slots are few and the same, and cold ones go round", "[engine]") {
   Pool pool(driver, kMaxSlots, std::nullopt);
+  pool.NoteStaged(kGiB);
   const auto ring = [&](int slots, Pool::Slots which) {
     Lease lease(pool);
     REQUIRE((lease.ok() && lease.Grow(2, slots, which)));

@@ -153,6 +153,7 @@ TEST_CASE_METHOD(Staged, "Only copies that demote reuse their slots", "[pipeline
   const Direction direction = GENERATE(kUpload, kDownload);
   const Loop loop = GENERATE(Loop::kAvx512Streaming, Loop::kAvx512Demoting, Loop::kAvx512Mixed);
   plan.loop = loop;
+  pool.NoteStaged(kGiB);
   for (int copy = 0; copy <= Pool::kSlotsInPart; ++copy) REQUIRE(!Copy(direction, kMiB).failure);
 
   const bool reused = pool.PinnedBytes() == Pool::kSlotsInPart * kSlotBytes;
@@ -163,11 +164,24 @@ TEST_CASE_METHOD(Staged, "Only copies that demote reuse their slots", "[pipeline
 
 TEST_CASE_METHOD(Staged, "Tiny uploads reuse their slots, whatever the loop", "[pipeline]") {
   const Direction direction = GENERATE(Direction::kUpload, Direction::kDownload);
+  pool.NoteStaged(kGiB);
   for (int copy = 0; copy <= Pool::kSlotsInPart; ++copy) {
     REQUIRE(!Copy(direction, 64 * kKiB).failure);
   }
   const bool reused = pool.PinnedBytes() == Pool::kSlotsInPart * kSlotBytes;
   CHECK(reused == (direction == Direction::kUpload));
+}
+
+TEST_CASE_METHOD(Staged, "Cold slots are pinned only as staged bytes pay for them", "[pipeline]") {
+  const Direction direction = GENERATE(Direction::kUpload, Direction::kDownload);
+  const auto pinned_after = [&](int copies, size_t bytes) {
+    for (; copies > 0; --copies) REQUIRE(!Copy(direction, bytes).failure);
+    return pool.PinnedBytes();
+  };
+  CHECK(pinned_after(128, 512 * kKiB) == 8 * kMiB);
+  CHECK(pinned_after(32, 2 * kMiB) == 16 * kMiB);
+  CHECK(pinned_after(32, 2 * kMiB) == 24 * kMiB);
+  CHECK(pinned_after(32, 2 * kMiB) == 32 * kMiB);
 }
 
 TEST_CASE_METHOD(Staged, "The first copies share the pinning, unless one is large", "[pipeline]") {
