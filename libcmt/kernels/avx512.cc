@@ -33,10 +33,17 @@ void FillLine(std::byte* to, const std::byte* from) {
   Demote(to);
 }
 
-template <bool kMixed>
+// Slow cores cannot demote all that the link delivers. A download's DMA keeps its rate with three
+// eighths of a slot left in their own caches, if those are spread by the KiB. With half, it slows.
+bool IsInFiveEighths(const std::byte* line) {
+  constexpr unsigned kFiveOfEight = 0b1011'0110;
+  return ((kFiveOfEight >> (reinterpret_cast<uintptr_t>(line) / kKiB % 8)) & 1) != 0;
+}
+
+template <bool (*kIsToBeDemoted)(const std::byte*)>
 void DrainLine(std::byte* to, const std::byte* from) {
   CopyLine<true>(to, from);
-  if (IsToBeDemoted<kMixed>(from)) Demote(from);
+  if (kIsToBeDemoted(from)) Demote(from);
 }
 
 }  // namespace
@@ -60,11 +67,11 @@ void FillAvx512Mixed(std::byte* to, const std::byte* from, size_t bytes) {
 
 // Its slots are in the shared cache, and there one page at a time is fastest.
 void DrainAvx512Demoting(std::byte* to, const std::byte* from, size_t bytes) {
-  CopyByLines<DrainLine<false>, Prefetch::kNone, FetchSource, 1>(to, from, bytes);
+  CopyByLines<DrainLine<IsInFiveEighths>, Prefetch::kNone, FetchSource, 1>(to, from, bytes);
 }
 
 void DrainAvx512Mixed(std::byte* to, const std::byte* from, size_t bytes) {
-  CopyByLines<DrainLine<true>, Prefetch::kNone>(to, from, bytes);
+  CopyByLines<DrainLine<IsToBeDemoted<true>>, Prefetch::kNone>(to, from, bytes);
 }
 
 }  // namespace cmt

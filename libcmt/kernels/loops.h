@@ -22,8 +22,8 @@ enum class Stores : uint8_t {
 
 bool CpuSupports(Loop loop);
 
-// Whether it puts a slot's lines in the shared cache, and leaves none in a thread's own. A mixed
-// download reads them all, and demotes only half.
+// Whether it puts a slot's lines in the shared cache, and leaves too few in a thread's own to slow
+// the DMA. A mixed download reads them all, and demotes only half.
 bool Demotes(Loop loop, Direction direction);
 
 // The widest loop of that kind on this CPU. Where it cannot demote, a streaming one.

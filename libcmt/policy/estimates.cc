@@ -28,7 +28,7 @@ constexpr float kLongestTrialInterval = 1000;
 // them together are no better than that.
 constexpr float kSuspectGain = 2;
 
-// A copy that fills a PCIe 5 link moves what ten threads do by demoting, or four by streaming.
+// To fill a PCIe 5 link takes seven to ten threads that demote, or four that stream.
 constexpr float kFewThreads = 3;
 
 // A copy of which the caller moved more than this share counts against staging, up to twice, and
