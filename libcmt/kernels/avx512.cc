@@ -14,36 +14,38 @@ void CopyLine(std::byte* to, const std::byte* from) {
   }
 }
 
-template <bool kMixed>
-bool IsToBeDemoted(const std::byte* line) {
-  return !kMixed || (reinterpret_cast<uintptr_t>(line) & (2 * kPage)) != 0;
-}
+// Says which of a slot's lines are demoted.
+using Share = bool (*)(const std::byte* line);
 
-// A cached store stalls until it has its line. prefetchw would be slower.
-template <bool kMixed>
-[[gnu::always_inline]] inline void FetchToFill(std::byte* to, const std::byte* from) {
-  if (IsToBeDemoted<kMixed>(to)) _mm_prefetch(to, _MM_HINT_T1);
-  FetchSource(to, from);
-}
+bool All(const std::byte*) { return true; }
 
-template <bool kMixed>
-void FillLine(std::byte* to, const std::byte* from) {
-  if (!IsToBeDemoted<kMixed>(to)) return CopyLine<true>(to, from);
-  CopyLine<false>(to, from);
-  Demote(to);
-}
+bool Half(const std::byte* line) { return (reinterpret_cast<uintptr_t>(line) & (2 * kPage)) != 0; }
 
 // Slow cores cannot demote all that the link delivers. A download's DMA keeps its rate with three
 // eighths of a slot left in their own caches, if those are spread by the KiB. With half, it slows.
-bool IsInFiveEighths(const std::byte* line) {
+bool FiveEighths(const std::byte* line) {
   constexpr unsigned kFiveOfEight = 0b1011'0110;
   return ((kFiveOfEight >> (reinterpret_cast<uintptr_t>(line) / kKiB % 8)) & 1) != 0;
 }
 
-template <bool (*kIsToBeDemoted)(const std::byte*)>
+// A cached store stalls until it has its line. prefetchw would be slower.
+template <Share kDemoted>
+[[gnu::always_inline]] inline void FetchToFill(std::byte* to, const std::byte* from) {
+  if (kDemoted(to)) _mm_prefetch(to, _MM_HINT_T1);
+  FetchSource(to, from);
+}
+
+template <Share kDemoted>
+void FillLine(std::byte* to, const std::byte* from) {
+  if (!kDemoted(to)) return CopyLine<true>(to, from);
+  CopyLine<false>(to, from);
+  Demote(to);
+}
+
+template <Share kDemoted>
 void DrainLine(std::byte* to, const std::byte* from) {
   CopyLine<true>(to, from);
-  if (kIsToBeDemoted(from)) Demote(from);
+  if (kDemoted(from)) Demote(from);
 }
 
 }  // namespace
@@ -58,20 +60,20 @@ void CopyAvx512Streaming(std::byte* to, const std::byte* from, size_t bytes) {
 
 // Demoting fills the core's queue of requests, and far prefetches would only add to it.
 void FillAvx512Demoting(std::byte* to, const std::byte* from, size_t bytes) {
-  CopyByLines<FillLine<false>, Prefetch::kNear, FetchToFill<false>>(to, from, bytes);
+  CopyByLines<FillLine<All>, Prefetch::kNear, FetchToFill<All>>(to, from, bytes);
 }
 
 void FillAvx512Mixed(std::byte* to, const std::byte* from, size_t bytes) {
-  CopyByLines<FillLine<true>, Prefetch::kNear, FetchToFill<true>>(to, from, bytes);
+  CopyByLines<FillLine<Half>, Prefetch::kNear, FetchToFill<Half>>(to, from, bytes);
 }
 
 // Its slots are in the shared cache, and there one page at a time is fastest.
 void DrainAvx512Demoting(std::byte* to, const std::byte* from, size_t bytes) {
-  CopyByLines<DrainLine<IsInFiveEighths>, Prefetch::kNone, FetchSource, 1>(to, from, bytes);
+  CopyByLines<DrainLine<FiveEighths>, Prefetch::kNone, FetchSource, 1>(to, from, bytes);
 }
 
 void DrainAvx512Mixed(std::byte* to, const std::byte* from, size_t bytes) {
-  CopyByLines<DrainLine<IsToBeDemoted<true>>, Prefetch::kNone>(to, from, bytes);
+  CopyByLines<DrainLine<Half>, Prefetch::kNone>(to, from, bytes);
 }
 
 }  // namespace cmt
