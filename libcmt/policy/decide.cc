@@ -33,6 +33,9 @@ constexpr double kLargestIdleShare = 0.1;
 // The rings of all callers should fit the shared cache together.
 constexpr int kSlotsAmongOthers = 6;
 
+// Fewer threads drain concurrent downloads sooner if they do not demote.
+constexpr int kThreadsToDemoteAmongOthers = 10;
+
 // Small pieces get an upload's first chunk out early, which gains nothing while others fill the
 // link.
 constexpr size_t kUploadPieceAmongOthers = 128 * kKiB;
@@ -141,13 +144,15 @@ Plan Varied(Plan plan, Way way, const Request& request, const Facts& facts) {
   return plan;
 }
 
-void ShareWithOthers(Plan& plan, Direction direction, size_t bytes) {
+void ShareWithOthers(Plan& plan, const Request& request, const Facts& facts) {
+  const Direction direction = facts.direction;
   // A small ring comes round before its slots have left the workers' caches by themselves.
   if (direction == Direction::kDownload && CpuSupports(Loop::kAvx512Demoting)) {
-    plan.loop = Loop::kAvx512Demoting;
+    const bool affordable = facts.threads >= kThreadsToDemoteAmongOthers;
+    plan.loop = affordable ? Loop::kAvx512Demoting : Loop::kAvx512Streaming;
   }
   if (Demotes(plan.loop, direction)) plan.slots = std::min(plan.slots, kSlotsAmongOthers);
-  if (direction == Direction::kUpload && bytes > kSlotsAmongOthers * kSlotBytes) {
+  if (direction == Direction::kUpload && request.Bytes() > kSlotsAmongOthers * kSlotBytes) {
     plan.piece = std::max(plan.piece, kUploadPieceAmongOthers);
   }
 }
@@ -215,7 +220,7 @@ Decision Decide(const Request& request, const Facts& facts, const Table& table,
     plan.piece = kPieceWithoutPrefetching;
   }
   plan = Varied(plan, way, request, facts);
-  if (!facts.alone && resident) ShareWithOthers(plan, facts.direction, request.Bytes());
+  if (!facts.alone && resident) ShareWithOthers(plan, request, facts);
   return {plan, timed};
 }
 

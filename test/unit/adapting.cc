@@ -309,5 +309,22 @@ TEST_CASE("Among others, an upload that wraps its ring takes larger pieces", "[d
   CHECK(piece(kMiB, false) == piece(kMiB, true));
 }
 
+TEST_CASE("Among others, a download demotes only with ten threads or more", "[decide]") {
+  const size_t bytes = GENERATE(256 * kKiB, 4 * kMiB, 32 * kMiB);
+  const auto plan = [&](int threads, bool alone) {
+    Facts facts = Favourable(kDownload);
+    facts.threads = threads;
+    facts.alone = alone;
+    return Copies{UploadOf(bytes), facts, DefaultTable(threads)}.PlanAfter(0, Way::kTable, {});
+  };
+  CHECK(plan(9, false).slots == plan(9, true).slots);
+  if (!CpuSupports(Loop::kAvx512Demoting)) {
+    CHECK(plan(10, false).loop == plan(10, true).loop);
+    return;
+  }
+  CHECK(plan(9, false).loop == Loop::kAvx512Streaming);
+  CHECK((plan(10, false).loop == Loop::kAvx512Demoting && plan(10, false).slots <= 6));
+}
+
 }  // namespace
 }  // namespace cmt
