@@ -146,7 +146,8 @@ Plan Varied(Plan plan, Way way, const Request& request, const Facts& facts) {
 
 void ShareWithOthers(Plan& plan, const Request& request, const Facts& facts) {
   const Direction direction = facts.direction;
-  // A small ring comes round before its slots have left the workers' caches by themselves.
+  // A small ring comes round before its slots have left the workers' caches by themselves, so a
+  // download demotes them if it has the threads to spare.
   if (direction == Direction::kDownload && CpuSupports(Loop::kAvx512Demoting)) {
     const bool affordable = facts.threads >= kThreadsToDemoteAmongOthers;
     plan.loop = affordable ? Loop::kAvx512Demoting : Loop::kAvx512Streaming;
