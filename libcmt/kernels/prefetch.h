@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 
 #include "libcmt/base/range.h"
 #include "libcmt/base/units.h"
@@ -21,5 +22,12 @@ void ForEachLineAcrossPages(const Range& row, const Visit& visit) {
 inline void PrefetchLine(uintptr_t address) { asm volatile("prefetcht1 (%0)" : : "r"(address)); }
 
 inline void PrefetchSource(const Range& row) { ForEachLineAcrossPages(row, PrefetchLine); }
+
+// In order, as a DMA writes it.
+inline void PrefetchSlot(std::span<const std::byte> slot) {
+  for (size_t at = 0; at < slot.size(); at += kCacheLine) {
+    PrefetchLine(reinterpret_cast<uintptr_t>(&slot[at]));
+  }
+}
 
 }  // namespace cmt

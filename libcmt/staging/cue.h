@@ -26,9 +26,14 @@ class Cue {
   bool IsGiven() const { return state_.load(std::memory_order_relaxed) == State::kGiven; }
 
   // Whether to go. If so, this thread sees all that the owner did before it gave the cue.
-  bool Await() {
+  // It calls `meanwhile` again and again while it waits.
+  template <typename Step = void (*)()>
+  bool Await(Step meanwhile = [] {}) {
     if (IsHeld()) {
-      for (const Time start = Now(); IsHeld() && Now() - start < kPatience;) __builtin_ia32_pause();
+      for (const Time start = Now(); IsHeld() && Now() - start < kPatience;) {
+        meanwhile();
+        __builtin_ia32_pause();
+      }
     }
     return Settle(State::kCalledOff) == State::kGiven;
   }

@@ -41,14 +41,31 @@ void Drain(const Transfer& transfer, Pipeline& pipeline, Mover& mover) {
   pipeline.NoteEndOf(mover);
 }
 
+// Page faults must wait for the stream's earlier work, and other copies have use for the workers.
+bool MayStandBy(const Transfer& transfer) {
+  return transfer.IsTinyDownload() && transfer.host.UntouchedDestination() == nullptr &&
+         transfer.gate.Copies() <= 1;
+}
+
+// One for each thread that will stand by.
+void LayTripwires(const Transfer& transfer, const Lease& lease) {
+  const size_t piece = transfer.plan.piece;
+  const size_t end = std::min(transfer.Bytes(), transfer.plan.threads * piece);
+  for (size_t at = 0; at < end; at += piece) {
+    Tripwire(lease.SpanAt(at, std::min(piece, end - at))).Lay();
+  }
+}
+
 void Receive(const Transfer& transfer, Pipeline& pipeline) {
+  const bool stands_by = MayStandBy(transfer);
+  if (stands_by) LayTripwires(transfer, pipeline.lease());
   // The link works on this while we wake the workers.
   pipeline.link().Send(FirstChunk(transfer));
   if (transfer.IsTinyDownload()) {
     Mover mover(transfer, pipeline.lease(), 0, transfer.Bytes());
     if (!pipeline.Check(mover)) return;
-    mover.StandBy();
-    if (!pipeline.WaitForOnlyChunk()) return;
+    if (stands_by) mover.StandBy();
+    if (!pipeline.WaitForOnlyChunk(mover)) return;
     if (mover.Go()) return Drain(transfer, pipeline, mover);
   }
   Mover mover(transfer, pipeline.lease(), 0, transfer.Bytes());

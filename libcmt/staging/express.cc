@@ -23,9 +23,7 @@ Outcome Express::Deliver(std::span<std::byte> destination, unsigned context_flag
   for (Waiter waiter(context_flags); !link_.Poll() && !link_.failure(); waited_ = Now() - start) {
     if (Delay() == Duration::zero()) {
       // The bytes come in order, well before their event. Each line that has come stays with us.
-      for (size_t at = 0; at < slot.size(); at += kCacheLine) {
-        PrefetchLine(reinterpret_cast<uintptr_t>(slot.data()) + at);
-      }
+      PrefetchSlot(slot);
     } else if (gate.MustGiveWay(waiter.Pause(false))) {
       return {Reason::kTeardown};
     }

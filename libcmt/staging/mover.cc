@@ -81,18 +81,32 @@ size_t Mover::ScoutUpTo(size_t offset) {
 }
 
 void Mover::StandBy() {
-  // Page faults must wait for the stream's earlier work, and other copies have use for the workers.
-  if (host_.UntouchedDestination() != nullptr || transfer_.gate.Copies() > 1) return;
+  standing_by_ = static_cast<uint8_t>(job_.threads());
   cue_.Hold();
   AllowUpTo(end_);
-  Expect(job_.threads() - 1);  // The first piece that the workers leave.
+  Expect(0);
+  own_piece_ = Tripwire(lease_.SpanAt(begin_, OffsetOf(1) - begin_));
+}
+
+bool Mover::Watch() {
+  const Time start = Now();
+  if (!own_piece_.FetchIfTripped()) return false;
+  helping_ += Now() - start;  // It is part of moving the piece.
+  return true;
+}
+
+// The job leaves the last of the first round to the calling thread. If that stands by, it needs the
+// piece that arrives first: by the time of the last, it is busy with the chunk's event.
+size_t Mover::PieceAt(size_t turn) const {
+  return turn < standing_by_ ? (turn + 1) % standing_by_ : turn;
 }
 
 size_t Mover::Moved() {
   if (!cue_.IsGiven()) return moved_;  // A piece that was called off is finished too.
-  const size_t finished = OffsetOf(job_.Finished());
+  const size_t turns = job_.Finished();
+  if (turns < standing_by_) return moved_;  // The first piece is not among them.
   // A piece that failed is finished too, and its bytes must go nowhere.
-  if (!failed_.load(std::memory_order_relaxed)) moved_ = finished;
+  if (!failed_.load(std::memory_order_relaxed)) moved_ = OffsetOf(turns);
   return moved_;
 }
 
@@ -142,13 +156,14 @@ void Mover::Expect(size_t piece) {
   host_.Expect(order_.Place(OffsetOf(piece)), OffsetOf(piece + 1) - OffsetOf(piece));
 }
 
-void Mover::RunPiece(size_t piece) {
+void Mover::RunPiece(size_t turn) {
+  const size_t piece = PieceAt(turn);
   const size_t end = OffsetOf(piece + 1);
   size_t offset = OffsetOf(piece);
   __builtin_prefetch(&host_);  // Its cache miss overlaps the lease's, and both precede the cue.
   std::span<std::byte> slot = lease_.SpanAt(offset, end - offset);
   if (cue_.IsHeld()) Expect(piece);
-  if (!cue_.Await()) return;
+  if (!cue_.Await([wire = Tripwire(slot)]() mutable { wire.FetchIfTripped(); })) return;
   const TracedPiece traced(trace_, offset, end - offset);
   host_.Prepare(order_.Place(offset), end - offset);
   while (host_.Move(order_.Place(offset), slot)) {

@@ -7,6 +7,7 @@
 #include "libcmt/staging/lease.h"
 #include "libcmt/staging/scout.h"
 #include "libcmt/staging/transfer.h"
+#include "libcmt/staging/tripwire.h"
 
 namespace cmt {
 
@@ -20,8 +21,11 @@ class alignas(kLinePair) Mover final : Task, Immovable {
   void AllowUpTo(size_t offset);
 
   // Instead, for a download whose bytes all arrive at once. While they are on their way, each
-  // thread takes a piece, fetches its destination, and waits for Go().
+  // thread takes a piece, fetches its destination and then its bytes, and waits for Go().
   void StandBy();
+
+  // For the calling thread meanwhile. True if its piece has just come, and it has fetched that.
+  bool Watch();
 
   // False if that came too late for a thread. Then nothing is moved, and this mover is spent.
   bool Go() { return cue_.Give(); }
@@ -56,7 +60,8 @@ class alignas(kLinePair) Mover final : Task, Immovable {
     int chunks = 0;
   };
 
-  void RunPiece(size_t piece) override;
+  void RunPiece(size_t turn) override;
+  size_t PieceAt(size_t turn) const;
   size_t Pieces() const { return DivideUp(end_ - begin_, piece_); }
   bool SuitsHandout() const;
   std::optional<Faults> FaultsToScout();
@@ -74,11 +79,13 @@ class alignas(kLinePair) Mover final : Task, Immovable {
   const Weave order_;
   std::atomic<bool> failed_ = false;
   Cue cue_;
+  uint8_t standing_by_ = 0;  // Threads.
 
   alignas(kLinePair) const Transfer& transfer_;
   const size_t largest_chunk_;
   size_t allowed_;
   size_t moved_;
+  Tripwire own_piece_;
   Spell spell_;
   int fewest_threads_ = 2;  // More than have ever kept the link waiting.
   size_t pieces_helped_ = 0;

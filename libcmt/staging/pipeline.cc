@@ -63,10 +63,14 @@ bool Pipeline::WaitForEarlierWork() {
   return WaitUntil([&] { return link_.StreamReached(); });
 }
 
-bool Pipeline::WaitForOnlyChunk() {
+bool Pipeline::WaitForOnlyChunk(Mover& mover) {
   const Time start = start_;
   const Time due = Now() + PromptTime(transfer_.Bytes());
-  const bool arrived = WaitUntilArrived(link_.sent());
+  const bool arrived = WaitUntil([&] {
+    if (link_.OnTheirWay() == 0) return true;
+    mover.Watch();
+    return false;
+  });
   const Duration late = std::max(Now() - due, Duration::zero());
   transfer_.pool.NotePrompt(transfer_.Bytes(), late == Duration::zero());
   if (!marked_) start_ = start + late;

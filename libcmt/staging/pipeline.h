@@ -26,7 +26,7 @@ class Pipeline : Immovable {
 
   // Instead, for a tiny download. If its chunk is late on a link that has been prompt, earlier work
   // gets the blame, and the next one marks the stream to know better.
-  bool WaitForOnlyChunk();
+  bool WaitForOnlyChunk(Mover& mover);
 
   bool WaitUntilArrived(size_t offset);
 

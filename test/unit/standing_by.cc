@@ -2,7 +2,9 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <optional>
+#include <thread>
 #include <vector>
 
 #include "libcmt/host/pages.h"
@@ -12,23 +14,35 @@
 namespace cmt {
 namespace {
 
-// A destination that only counts its bytes.
+// A destination that counts its bytes.
 class Counting final : public HostSide {
  public:
   const Range* UntouchedDestination() const override { return untouched ? &*untouched : nullptr; }
 
   void Expect(size_t offset, size_t bytes) override {
     expected += bytes;
-    if (offset == 0) first_is_held.wait(true);
+    if (std::this_thread::get_id() == caller) {
+      expected_by_caller = offset;
+    } else {
+      workers_are_held.wait(true);
+    }
   }
 
-  bool Move(size_t /*offset*/, std::span<std::byte> slot) override {
+  bool Move(size_t offset, std::span<std::byte> slot) override {
+    if (!arrived.empty()) std::ranges::copy(slot, &arrived[offset]);
+    last_moved = offset;
+    if (offset == 0) first_move_is_held.wait(true);
     moved += slot.size();
     return true;
   }
 
   std::optional<Range> untouched;
-  std::atomic<bool> first_is_held = false;
+  const std::thread::id caller = std::this_thread::get_id();
+  std::optional<size_t> expected_by_caller;  // An offset.
+  std::atomic<bool> workers_are_held = false;
+  std::atomic<bool> first_move_is_held = false;
+  std::vector<std::byte> arrived;             // Kept only if there is room.
+  std::atomic<size_t> last_moved = SIZE_MAX;  // An offset.
   std::atomic<size_t> expected = 0;
   std::atomic<size_t> moved = 0;
 };
@@ -44,9 +58,12 @@ class TinyDownload : public Simulated {
     transfer.device = {device, kBytes};
   }
 
+  std::span<std::byte> FirstPiece() const { return lease_->SpanAt(0, kPiece); }
+
   Mover& StandBy(int threads) {
     transfer.plan.threads = threads;
     REQUIRE((lease_.emplace(pool).ok() && lease_->Grow(1, 1, Pool::Slots::kCold)));
+    Tripwire(FirstPiece()).Lay();
     mover_.emplace(transfer, *lease_, 0, kBytes).StandBy();
     return *mover_;
   }
@@ -81,6 +98,17 @@ TEST_CASE("A cue that is given lets all go, and one that is not is called off", 
   CHECK(!cue.Await());
 }
 
+TEST_CASE("A thread does something else only while it waits for its cue", "[standby]") {
+  Cue cue;
+  int steps = 0;
+  CHECK(Eventually([&] {  // This thread may lose its CPU for all of its patience.
+    cue.Hold();
+    return cue.Await([&] { steps += cue.Give() ? 1 : 0; });
+  }));
+  CHECK(cue.Await([&] { ++steps; }));
+  CHECK(steps == 1);
+}
+
 TEST_CASE_METHOD(TinyDownload, "A caller alone expects its first piece, and can wait",
                  "[standby]") {
   Mover& mover = StandBy(1);
@@ -96,18 +124,85 @@ TEST_CASE_METHOD(TinyDownload, "A caller alone expects its first piece, and can 
 }
 
 TEST_CASE_METHOD(TinyDownload, "A worker that stands by moves its piece on cue", "[standby]") {
-  host.first_is_held = true;  // So its patience does not start.
+  host.workers_are_held = true;  // So its patience does not start.
   Mover& mover = StandBy(2);
   CHECK(Eventually([&] { return host.expected == 2 * kPiece; }));
   CHECK(host.moved == 0);
   CHECK(mover.Go());
-  host.first_is_held = false;
-  host.first_is_held.notify_all();
+  host.workers_are_held = false;
+  host.workers_are_held.notify_all();
   CHECK(Eventually([&] { return mover.Moved() == 3 * kPiece; }));
   CHECK(mover.HelpedBytes() == 0);
   CHECK(mover.Help());  // The last piece is kept for the caller.
   CHECK(mover.Moved() == kBytes);
   CHECK(host.moved == kBytes);
+}
+
+TEST_CASE_METHOD(TinyDownload, "The caller stands by for the piece that arrives first",
+                 "[standby]") {
+  host.workers_are_held = true;
+  Mover& mover = StandBy(2);
+  CHECK(Eventually([&] { return host.expected == 2 * kPiece; }));
+  CHECK(host.expected_by_caller == 0);
+  CHECK(!mover.Watch());
+  std::ranges::fill(FirstPiece(), std::byte{1});
+  CHECK(mover.Watch());
+  CHECK(mover.Go());
+  CHECK(mover.Help());
+  CHECK(host.last_moved == 0);
+  host.workers_are_held = false;
+  host.workers_are_held.notify_all();
+}
+
+TEST_CASE_METHOD(TinyDownload, "No bytes count as moved before the first piece", "[standby]") {
+  host.workers_are_held = host.first_move_is_held = true;
+  Mover& mover = StandBy(2);
+  CHECK(Eventually([&] { return host.expected == 2 * kPiece; }));
+  CHECK(mover.Go());
+  host.workers_are_held = false;
+  host.workers_are_held.notify_all();
+  CHECK(Eventually([&] { return host.last_moved == 0; }));  // The worker has taken it over.
+  CHECK(host.moved >= kPiece);
+  CHECK(mover.Moved() == 0);
+  host.first_move_is_held = false;
+  host.first_move_is_held.notify_all();
+}
+
+TEST_CASE("A tripwire fetches its piece once, when its word has changed", "[standby]") {
+  std::vector<std::byte> slot(kSlotBytes);
+  const size_t piece = GENERATE(as<size_t>(), 1, 8, 100, kPage, kSlotBytes);
+  const size_t bytes = std::min(piece, HostSide::kMostExpected);
+  Tripwire wire({slot.data(), piece});
+  wire.Lay();
+  const size_t word = RoundDown(bytes / 4, 8);
+  CHECK(std::count(slot.begin(), slot.end(), std::byte{}) == kSlotBytes - 8);
+  std::fill_n(slot.begin(), word, std::byte{1});
+  CHECK(!wire.FetchIfTripped());
+  slot[word] = std::byte{1};
+  CHECK(wire.FetchIfTripped());
+  CHECK(!wire.FetchIfTripped());
+}
+
+TEST_CASE_METHOD(TinyDownload, "Each thread has a tripwire before the chunk is sent", "[standby]") {
+  static std::vector<bool> laid;
+  laid.clear();
+  driver.cuMemcpyDtoHAsync = [](void* to, CUdeviceptr from, size_t bytes, CUstream stream) {
+    for (size_t at = 0; at + kPiece <= bytes; at += kPiece) {
+      laid.push_back(!Tripwire({static_cast<std::byte*>(to) + at, kPiece}).FetchIfTripped());
+    }
+    return cuMemcpyDtoHAsync(to, from, bytes, stream);
+  };
+  CHECK(Download(transfer).done == kBytes);
+  CHECK(laid == std::vector{true, true, false});
+}
+
+TEST_CASE_METHOD(TinyDownload, "Bytes that trip no wire arrive all the same", "[standby]") {
+  std::vector<std::byte> sent(kBytes, std::byte{1});
+  for (size_t at = 0; at + kPiece <= kBytes; at += kPiece) Tripwire({&sent[at], kPiece}).Lay();
+  REQUIRE(cuMemcpyHtoD(transfer.device.base, sent.data(), kBytes) == CUDA_SUCCESS);
+  host.arrived.resize(kBytes);
+  CHECK(Download(transfer).done == kBytes);
+  CHECK(host.arrived == sent);
 }
 
 TEST_CASE_METHOD(TinyDownload, "Workers that tire of standing by move nothing", "[standby]") {
@@ -165,11 +260,16 @@ TEST_CASE_METHOD(TinyDownload, "Nobody stands by for untouched memory, or beside
   } else {
     host.untouched = {reinterpret_cast<uintptr_t>(bytes.data()), kBytes};
   }
-  Mover& mover = StandBy(2);
-  REQUIRE(Eventually([] { return WorkerThreads().size() == 1 && WorkersAreAsleep(); }));
+  static const Counting* watched;
+  watched = &host;
+  pool.NotePrompt(kBytes, true);  // So that only the chunk is asked about.
+  driver.cuEventQuery = [](CUevent event) {
+    CHECK(Eventually([] { return WorkerThreads().size() == 1 && WorkersAreAsleep(); }));
+    CHECK(watched->moved == 0);
+    return cuEventQuery(event);
+  };
+  CHECK(Download(transfer).done == kBytes);
   CHECK(host.expected == 0);
-  CHECK(host.moved == 0);
-  CHECK(mover.Go());
 }
 
 TEST_CASE_METHOD(TinyDownload, "A late download is moved once, and a failed one not at all",
