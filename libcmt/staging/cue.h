@@ -27,8 +27,8 @@ class Cue {
 
   // Whether to go. If so, this thread sees all that the owner did before it gave the cue.
   // It calls `meanwhile` again and again while it waits.
-  template <typename Step = void (*)()>
-  bool Await(Step meanwhile = [] {}) {
+  template <typename Step>
+  bool Await(Step meanwhile) {
     if (IsHeld()) {
       for (const Time start = Now(); IsHeld() && Now() - start < kPatience;) {
         meanwhile();

@@ -88,14 +88,14 @@ class TinyDownload : public Simulated {
 
 TEST_CASE("A cue that is given lets all go, and one that is not is called off", "[standby]") {
   Cue cue;
-  CHECK(cue.Await());
+  CHECK(cue.Await([] {}));
   cue.Hold();
   CHECK(cue.Give());
-  CHECK(cue.Await());
+  CHECK(cue.Await([] {}));
   cue.Hold();
-  CHECK(!cue.Await());
+  CHECK(!cue.Await([] {}));
   CHECK(!cue.Give());
-  CHECK(!cue.Await());
+  CHECK(!cue.Await([] {}));
 }
 
 TEST_CASE("A thread does something else only while it waits for its cue", "[standby]") {
