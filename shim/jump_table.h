@@ -53,6 +53,9 @@ inline void* DriversFunction(size_t index) { return cmt_routes[index].drivers_fu
 inline void* OurExport(size_t index) { return cmt_routes[index].our_export; }
 void* Jump(size_t index);
 
+// Where the driver's code is mapped. Empty if that is not known.
+Range DriversImage();
+
 template <typename... Arguments>
 CUresult Call(void* function, Arguments... arguments) {
   return reinterpret_cast<CUresult (*)(Arguments...)>(function)(arguments...);

@@ -2,18 +2,40 @@
 // that a call touches costs it about 0.3 µs. This way a small copy touches one page of our code,
 // and data whose addresses it need not wait for.
 
+#include "libcmt/kernels/prefetch.h"
 #include "shim/jump_table.h"
 #include "shim/requests.h"
+#include "shim/trail.h"
 
 namespace cmt::shim {
 namespace {
 
+template <typename... Arguments>
+[[gnu::noinline, gnu::cold]] CUresult CallAndLearn(Trail& trail, size_t bytes, void* drivers,
+                                                   Arguments... arguments) {
+  const auto call = [=] { return Call(drivers, arguments...); };
+  if (bytes == 0) return call();  // It need not go the way of a copy.
+  return trail.Learn(reinterpret_cast<uintptr_t>(drivers), DriversImage(), call);
+}
+
+// With warm caches the prefetches cost some 40 ns, which is not worth a look at the clock.
+template <typename... Arguments>
+CUresult CallAlong(Trail& trail, size_t bytes, void* drivers, Arguments... arguments) {
+  trail.ForEachLine(reinterpret_cast<uintptr_t>(drivers), PrefetchLine);
+  if (!trail.IsLearnt()) [[unlikely]] {
+    return CallAndLearn(trail, bytes, drivers, arguments...);
+  }
+  return Call(drivers, arguments...);
+}
+
 template <Export kName, typename... Arguments>
 CUresult TryShortcut(const Ends& ends, Arguments... arguments) {
+  static constinit Trail trail;
   void* const drivers = DriversFunction(kName.index);
   if (drivers != nullptr) [[likely]] {
+    const Request request = {ends.destination, ends.source};
     const std::optional<CUresult> result = our_shortcut.ForwardIfSmall(
-        {ends.destination, ends.source}, [=] { return Call(drivers, arguments...); });
+        request, [&] { return CallAlong(trail, request.Bytes(), drivers, arguments...); });
     if (result) [[likely]] {
       return *result;
     }

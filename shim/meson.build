@@ -4,6 +4,8 @@ exports = custom_target(
   command: [python, files('generate_exports.py'), '@INPUT@', '@OUTPUT@'],
 )
 
+trail = files('trail.cc')
+
 shim_library = shared_library(
   'cuda',
   exports,
@@ -13,6 +15,7 @@ shim_library = shared_library(
   'linear_copies.cc',
   'proc_address.cc',
   'requests.cc',
+  trail,
   include_directories: root_include,
   dependencies: [cuda_headers, system_libraries],
   link_with: libcmt,

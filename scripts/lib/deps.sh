@@ -29,6 +29,7 @@ test     apt     ccache                        command -v ccache
 test     apt     zsh                           zsh -fc "zmodload zsh/zpty"
 test     apt     python3-yaml                  pytest_can_import yaml
 image    apt     buildah                       buildah --version
+memcheck apt     valgrind                      valgrind --version
 sanitize apt     g++                           has_sanitizers
 driver   conda   cuda-compat=13.2.0            nvidia_driver
 lint     apt     clang-format-14               clang-format-14 --version

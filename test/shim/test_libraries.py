@@ -1,11 +1,13 @@
 """What the two libraries bring into someone else's process."""
 
+import json
 import re
 import shutil
 
 import pytest
 from shim_support import EXPORTS, exports_of, readelf, run
 from support import tree
+from support.cli import COPIES, MIB, under_shim
 
 GLIBC = {"libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "ld-linux-x86-64.so.2"}
 
@@ -51,6 +53,18 @@ def test_cuinit_starts_no_thread_and_pins_nothing():
     state = f"len(threads()), {pinned}"
     assert run(start, state) == run(start, state, LD_LIBRARY_PATH=tree.SIM_DIR)
     assert run("round_trip()", pinned).value > 0
+
+
+@pytest.mark.skipif(not shutil.which("valgrind"), reason="needs Valgrind")
+def test_valgrind_finds_no_fault(tmp_path):
+    """Without Valgrind, the small copies would have the shim read a stack that it has not set."""
+    stats, excused = tmp_path / "stats.json", tmp_path / "excused"
+    excused.write_text("{\nThe loader reads $ORIGIN by words\nMemcheck:Addr8\n...\nfun:is_dst\n}\n")
+    steps = [f"{way}:{size}:4" for size in (8, MIB) for way in ("upload", "download")]
+    valgrind = ["valgrind", "--quiet", f"--suppressions={excused}"]
+    assert tree.succeed(*valgrind, COPIES, *steps, env=under_shim(CMT_STATS=stats)).stderr == ""
+    counters = json.loads(stats.read_text())
+    assert (counters["forwarded_copies"]["small"], counters["staged_copies"]) == (8, 8)
 
 
 def test_the_install_tree_can_be_moved(tmp_path):
