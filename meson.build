@@ -30,6 +30,7 @@ shim_dir = get_option('libdir') / 'cmt'
 add_project_arguments(
   '-fvisibility=hidden',
   '-fvisibility-inlines-hidden',
+  '-fstack-clash-protection',  # A large frame must not reach past a caller's guard page.
   '-Wno-missing-field-initializers',
   '-DCMT_VERSION="@0@"'.format(meson.project_version()),
   '-DCMT_SHIM_DIR="@0@"'.format(shim_dir),

@@ -3,8 +3,16 @@
 #include "shim/trail.h"
 
 #include <dlfcn.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <ucontext.h>
+#include <unistd.h>
 
+#include <algorithm>
+#include <csignal>
 #include <set>
+#include <span>
 #include <vector>
 
 #include "test/support/catch2.h"
@@ -42,6 +50,26 @@ std::vector<uintptr_t> Pages(size_t count) {
   std::vector<uintptr_t> words(count);
   for (size_t i = 0; i < count; ++i) words[i] = kLibrary.base + i * kPage;
   return words;
+}
+
+// How a new process ends that learns a trail on `stack`.
+int StatusOfLearningOn(std::span<char> stack) {
+  const pid_t child = fork();
+  if (child == 0) {
+    prctl(PR_SET_DUMPABLE, 0);
+    std::signal(SIGSEGV, SIG_DFL);
+    ucontext_t context;
+    getcontext(&context);
+    context.uc_stack = {.ss_sp = stack.data(), .ss_size = stack.size()};
+    context.uc_link = nullptr;
+    static Trail trail;
+    makecontext(
+        &context, [] { trail.Learn(kFunction, kLibrary, [] { return CUDA_SUCCESS; }); }, 0);
+    setcontext(&context);
+  }
+  int status = 0;
+  REQUIRE(waitpid(child, &status, 0) == child);
+  return status;
 }
 
 TEST_CASE("A trail holds the lines of the library that a call left on the stack", "[trail]") {
@@ -103,6 +131,18 @@ TEST_CASE("A full trail keeps the outermost lines, each once", "[trail]") {
   Lines expected = {LineOf(kFunction)};
   for (const uintptr_t page : Pages(Trail::kLines - 1)) expected.insert(page);
   CHECK(LinesOf(trail) == expected);
+}
+
+TEST_CASE("On too small a stack, learning stops at the guard page", "[trail]") {
+  auto* const neighbour = static_cast<char*>(
+      mmap(nullptr, 3 * kPage, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+  REQUIRE(neighbour != MAP_FAILED);
+  std::fill_n(neighbour, kPage, 'x');
+  REQUIRE(mprotect(neighbour + kPage, kPage, PROT_NONE) == 0);
+
+  CHECK(WTERMSIG(StatusOfLearningOn({neighbour + 2 * kPage, kKiB})) == SIGSEGV);
+  CHECK(std::count(neighbour, neighbour + kPage, 'x') == kPage);
+  munmap(neighbour, 3 * kPage);
 }
 
 }  // namespace
