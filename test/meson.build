@@ -20,8 +20,8 @@ if not catch2.found() or catch2.version().version_compare('<3')
 endif
 
 subdir('unit')
-subdir('shim')
 subdir('conformance')
+subdir('shim')
 subdir('preload')
 subdir('stress')
 subdir('files')

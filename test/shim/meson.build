@@ -17,3 +17,5 @@ executable(
   dependencies: system_libraries,
   kwargs: test_program,
 )
+
+executable('step-through', 'step_through.cc', kwargs: conformance_program)
