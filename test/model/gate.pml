@@ -5,7 +5,8 @@
  *
  * Checked: no seat has two copies; a capture never begins while a copy that it would take in or be
  * ruined by is being staged; pools are never swept while any copy is; nobody waits for ever, though
- * a copy's stream may not move until a teardown has come, and the teardown's patience is endless.
+ * a copy's stream may not move until a teardown has come, a copy in the driver may not return until
+ * one has swept, and the teardown's patience is endless.
  */
 
 #define THREADS 2
@@ -14,7 +15,13 @@
 #define BIT(index) (1 << (index))
 #define LOWEST(bits) ((bits) & 1 -> 0 : 1)
 #define TAKEN ((BIT(SEATS) - 1) & ~vacant)
-#define STAGING (TAKEN & ~forwarding)
+
+#ifdef FAULT_WAIT_FOR_THE_DRIVER
+#define FORWARDING 0
+#else
+#define FORWARDING forwarding
+#endif
+#define STAGING (TAKEN & ~FORWARDING)
 
 mtype = {legacy, captured}; /* Streams. `captured` is a blocking one of context 0. */
 
@@ -67,13 +74,21 @@ end:
         }
         if
         :: d_step { staging--; in_the_way = in_the_way - IN_THE_WAY(context, stream) }
-        /* It stands still, and is handed to the driver. No capture may overtake it on the way. */
+        /* It is handed to the driver. No capture may overtake it on the way. */
         :: true ->
+           if
+           :: true /* It has failed, or was declined. */
+           :: true -> /* It stands still. */
 #ifdef FAULT_IGNORE_TEARDOWN
-           false;
+              false;
 #endif
-           teardowns > 0;
+              teardowns > 0
+           fi;
            d_step { staging--; forwarding = forwarding | BIT(seat) }
+           if
+           :: true
+           :: true -> sweeping
+           fi;
            d_step {
              in_the_way = in_the_way - IN_THE_WAY(context, stream);
              forwarding = forwarding & ~BIT(seat)
@@ -113,21 +128,28 @@ active proctype Capture() {
   od
 }
 
-/* It comes whenever a copy is being staged, so that standing still is no deadlock by itself. */
+/* Two loads, which the compiler may put in either order. */
+inline KeepThoseStaging() {
+  if
+  :: taken = taken & TAKEN; taken = taken & ~FORWARDING
+  :: taken = taken & ~FORWARDING; taken = taken & TAKEN
+  fi
+}
+
+/* It comes whenever a seat is taken, so that waiting for it is no deadlock by itself. */
 active proctype Teardown() {
   byte taken;
 end:
   do
-  :: STAGING != 0;
+  :: d_step { TAKEN != 0 -> taken = BIT(SEATS) - 1 }
 #ifdef FAULT_PEEK_BEFORE_CLOSING
-     taken = STAGING;
+     KeepThoseStaging();
      teardowns++;
 #else
      teardowns++;
-     taken = STAGING;
 #endif
      do
-     :: d_step { taken & ~STAGING -> taken = taken & STAGING }
+     :: taken & ~STAGING -> KeepThoseStaging()
      :: taken == 0 -> break
      od;
      atomic { sweeping = true; CHECK }

@@ -1,12 +1,13 @@
 /* Tickets, parking and waking: libcmt/workers/{board,parking,workers}.cc.
  *
- * Owners open jobs, release their pieces in any steps, and may end them early. An owner may help,
- * but never has to, so a lost wake-up is a deadlock. Each step is one atomic operation of the code,
- * or one system call.
+ * Owners open jobs, release their pieces in any steps, ask for more workers or fewer, and may end
+ * their jobs early. An owner may help, but never has to, so a lost wake-up is a deadlock. The last
+ * to finish stops the workers. Each step is one atomic operation of the code, or one system call.
  *
  * Checked: a piece runs at most once, only when released, for the job that it belongs to, and never
  * after that job has ended; a piece that counts as finished has run; nobody waits for ever.
- * Left out: orderings weaker than sequential consistency, which the thread sanitizer checks.
+ * Left out: orderings weaker than sequential consistency, which the thread sanitizer checks; the
+ * wake-ups and looks that serve the handout, which needs no worker to come.
  */
 
 #ifndef OWNERS
@@ -48,6 +49,8 @@ byte vacant = POSTINGS;
 byte demand, second_jobs;
 byte parked;
 byte asleep; /* In the kernel. */
+byte owners_left = OWNERS;
+bit stopping;
 
 #define P postings[at]
 
@@ -60,8 +63,8 @@ inline Wanted() {
   wanted = BIT(MIN(MIN(demand, wanted), THREADS - 1)) - 1
 }
 
-inline WakeWanted() {
-  Wanted();
+/* Those in `wanted`. */
+inline Wake() {
   if
   :: parked & wanted ->
      d_step { wanted = parked & wanted; parked = parked & ~wanted }
@@ -69,6 +72,8 @@ inline WakeWanted() {
   :: else -> wanted = 0
   fi
 }
+
+inline WakeWanted() { Wanted(); Wake() }
 
 /* A compare-and-swap that fails reads the ticket again, so only the last read counts. */
 inline RunOne() {
@@ -144,14 +149,23 @@ active [OWNERS] proctype Owner() {
          P.seen_finished++
        }
     :: P.claimed < P.released -> RunOne()
+    :: d_step { !IS_SECOND && helpers < WORKERS -> helpers++; demand++ }; WakeWanted()
+    :: d_step { helpers > 1 -> helpers--; demand-- }
     :: break
     od;
     EndJob()
   }
+  if
+  :: d_step { owners_left > 1 -> owners_left-- }
+  :: d_step { owners_left == 1 -> stopping = true; wanted = BIT(WORKERS) - 1 }; Wake()
+  fi
 }
 
-/* Leaves in `found` whether this worker is wanted, and some job has a piece for it. */
+/* Leaves in `found` whether this worker must stop, or is wanted and a job has a piece for it. */
 inline LookForWork() {
+#ifndef FAULT_PARK_WHEN_STOPPED
+  found = stopping;
+#endif
   Wanted();
   d_step { open = (wanted & self -> OPEN : 0); wanted = 0 }
   do
@@ -167,12 +181,13 @@ active [WORKERS] proctype Worker() {
   byte at, open, wanted, limit, ticket, seen;
   bit found;
   do
+  :: stopping -> break
   /* It may be slow enough to try any posting, whatever has become of the job that it saw there. */
-  :: atomic { select (at : 0 .. OWNERS - 1) }
+  :: atomic { !stopping -> select (at : 0 .. OWNERS - 1) }
      RunOne();
      at = 0
   /* Its time to spin may be up at any moment. */
-  ::
+  :: !stopping ->
 #ifdef FAULT_LOOK_BEFORE_PARKING
      LookForWork();
      parked = parked | self;
@@ -191,7 +206,7 @@ active [WORKERS] proctype Worker() {
 #else
         d_step { asleep = asleep | (parked == seen -> self : 0); seen = 0 }
 #endif
-end:    (asleep & self) == 0
+        (asleep & self) == 0
      :: else -> break
      od
   od

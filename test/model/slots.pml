@@ -1,17 +1,20 @@
-/* The slot protocol: libcmt/staging/{pool,lease,link,upload,download}.cc.
+/* The slot protocol: libcmt/staging/{pool,lease,link,upload,download,express}.cc.
  *
  * One thread makes an upload or a download that wraps its ring, while another makes any number of
  * small ones. Either may give a copy up at any step. A chunk is one slot. Each step is one atomic
  * operation of the code, or one call of the driver.
  *
  * Checked: no slot or holding has two owners; nobody leases, fills or drains a slot that a DMA may
- * still use; every chunk arrives as it was sent; in the end everything is back in the pool.
- * Left out: pinning, which only adds free slots, and fair shares, since any share is tried here.
+ * still use; every chunk arrives as it was sent; in the end all that was not forfeited is back in
+ * the pool.
+ * Left out: pinning, which only adds free slots; fair shares, since any share is tried here; marks
+ * and the reuse of events; and the workers, whose job ends before its lease does.
  */
 
 #define HOLDINGS 2
 #define SLOTS 3
 #define RING 2
+#define TRIPWIRE 255
 
 #define BIT(index) (1 << (index))
 #define ALL(count) (BIT(count) - 1)
@@ -29,6 +32,7 @@ chan link[HOLDINGS] = [RING] of {byte, byte, bit};
 byte content[SLOTS]; /* A chunk's number plus 1, until it has been read. */
 byte leased;
 byte under_dma;
+byte forfeited_slots, forfeited_holdings;
 
 #define Forget(slot) content[slot] = (bits & BIT(slot) -> 0 : content[slot])
 
@@ -120,7 +124,17 @@ inline Upload() {
   od
 }
 
+inline LayTripwire() { content[SLOT(0)] = TRIPWIRE }
+
 inline Download() {
+  if
+#ifdef FAULT_LAY_AFTER_SENDING
+  :: chunks == 1 -> atomic { Send(false) }; LayTripwire()
+#else
+  :: d_step { chunks == 1 -> assert((under_dma & BIT(SLOT(0))) == 0); LayTripwire() }
+#endif
+  :: true
+  fi;
   do
   :: atomic { sent < chunks && sent < moved + count -> Send(false) }
   :: POLL
@@ -134,12 +148,31 @@ inline Download() {
   od
 }
 
+/* The last chunk's event was not recorded, so nothing will tell when the slots are free. */
+inline FailToRecord() {
+#ifndef FAULT_FREE_WITHOUT_AN_EVENT
+  if
+  :: true -> empty(link[own]) /* It synchronizes the stream. */
+  :: d_step {
+       forfeited_slots = forfeited_slots | held[own];
+       forfeited_holdings = forfeited_holdings | BIT(own)
+     }
+  fi;
+#endif
+  sent = arrived
+}
+
 inline EndLease() {
+  if
+  :: sent > arrived -> FailToRecord()
+  :: true
+  fi;
   d_step {
     bits = (sent > arrived);
     count = 0; ring[0] = 0; ring[1] = 0; sent = 0; arrived = 0; moved = 0
   }
   if
+  :: forfeited_holdings & BIT(own)
 #ifndef FAULT_FREE_UNDER_DMA
   :: d_step { bits -> draining = draining | BIT(own); bits = 0 }
 #endif
@@ -157,6 +190,7 @@ proctype Thread(byte chunks; bit again) {
         if
         :: Reclaim(); Grow()
         :: Grow(); Reclaim() /* A small async upload. */
+        :: Grow()            /* An express download. */
         fi;
         if
         :: count > 0 -> Upload()
@@ -194,5 +228,6 @@ init {
   atomic { run Thread(RING + 1, false); run Thread(1, true) }
   _nr_pr == HOLDINGS + 1 && under_dma == 0;
   Reclaim();
-  assert(free_slots == ALL(SLOTS) && vacant == ALL(HOLDINGS))
+  assert((free_slots ^ forfeited_slots) == ALL(SLOTS));
+  assert((vacant ^ forfeited_holdings) == ALL(HOLDINGS))
 }
