@@ -11,7 +11,7 @@
  * free turn. Tripwires, which slots.pml covers.
  */
 
-#define WORKERS 2
+#define WORKERS 3
 #define ROUND (WORKERS + 1)
 #define PIECES (ROUND + 1)
 
