@@ -1,8 +1,8 @@
 // Usage: step-through NAME
 //
 // Calls NAME as if for a small copy a few times, and single-steps through the last call. For each
-// instruction it prints "run ADDRESS LIBRARY", and for each line that one prefetches
-// as PrefetchLine does, "prefetch ADDRESS LIBRARY".
+// instruction it prints "run ADDRESS LIBRARY", and for each line that one prefetches as
+// PrefetchLine does, "prefetch ADDRESS LIBRARY".
 
 #include <cuda.h>
 #include <dlfcn.h>
@@ -17,6 +17,7 @@
 #include <utility>
 
 #include "test/conformance/support/driver.h"
+#include "test/conformance/support/memory.h"
 
 namespace {
 
@@ -80,9 +81,8 @@ int main(int count, char** arguments) {
   cmt::conformance::Start();
 
   std::array<char, 64> host = {};
-  CUdeviceptr to = 0;
-  auto from = reinterpret_cast<CUdeviceptr>(host.data());
-  if (cuMemAlloc(&to, host.size()) != CUDA_SUCCESS) return 1;
+  CUdeviceptr to = cmt::conformance::Device(host.size());
+  CUdeviceptr from = cmt::conformance::Address(host.data());
   if (name.starts_with("cuMemcpyDtoH")) std::swap(to, from);
 
   auto* const function =
