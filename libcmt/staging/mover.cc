@@ -89,8 +89,9 @@ void Mover::StandBy() {
 }
 
 bool Mover::Watch() {
+  if (!own_piece_.IsTripped()) return false;
   const Time start = Now();
-  if (!own_piece_.FetchIfTripped()) return false;
+  own_piece_.Fetch();
   helping_ += Now() - start;  // It is part of moving the piece.
   return true;
 }
@@ -163,7 +164,10 @@ void Mover::RunPiece(size_t turn) {
   __builtin_prefetch(&host_);  // Its cache miss overlaps the lease's, and both precede the cue.
   std::span<std::byte> slot = lease_.SpanAt(offset, end - offset);
   if (cue_.IsHeld()) Expect(piece);
-  if (!cue_.Await([wire = Tripwire(slot)]() mutable { wire.FetchIfTripped(); })) return;
+  const auto watch = [wire = Tripwire(slot)]() mutable {
+    if (wire.IsTripped()) wire.Fetch();
+  };
+  if (!cue_.Await(watch)) return;
   const TracedPiece traced(trace_, offset, end - offset);
   host_.Prepare(order_.Place(offset), end - offset);
   while (host_.Move(order_.Place(offset), slot)) {

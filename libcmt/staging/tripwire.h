@@ -17,7 +17,7 @@ namespace cmt {
 // It is only a hint. The bytes may equal the word, and need not arrive in order.
 class Tripwire {
  public:
-  // One that never fetches anything.
+  // One that never trips.
   Tripwire() = default;
 
   // `piece` is not empty, and begins at a whole word. Of a long one, only the start counts.
@@ -27,12 +27,10 @@ class Tripwire {
   // Only before the chunk is sent.
   void Lay() const { std::memcpy(Word(), &kUntripped, sizeof kUntripped); }
 
-  // Prefetches the piece, the first time that the word is found overwritten. True if it did.
-  bool FetchIfTripped() {
-    if (piece_.empty() || Peek() == kUntripped) return false;
-    PrefetchSlot(std::exchange(piece_, {}));
-    return true;
-  }
+  // Whether the word has been overwritten, and the piece is yet to be fetched.
+  bool IsTripped() const { return !piece_.empty() && Peek() != kUntripped; }
+
+  void Fetch() { PrefetchSlot(std::exchange(piece_, {})); }
 
  private:
   static constexpr uint64_t kUntripped = 0xc3a5'7e19'd46b'82f1;  // Unlikely in real data.

@@ -168,7 +168,7 @@ TEST_CASE_METHOD(TinyDownload, "No bytes count as moved before the first piece",
   host.first_move_is_held.notify_all();
 }
 
-TEST_CASE("A tripwire fetches its piece once, when its word has changed", "[standby]") {
+TEST_CASE("A tripwire is tripped from when its word changes until it is fetched", "[standby]") {
   std::vector<std::byte> slot(kSlotBytes);
   const size_t piece = GENERATE(as<size_t>(), 1, 8, 100, kPage, kSlotBytes);
   const size_t bytes = std::min(piece, HostSide::kMostExpected);
@@ -177,10 +177,11 @@ TEST_CASE("A tripwire fetches its piece once, when its word has changed", "[stan
   const size_t word = RoundDown(bytes / 4, 8);
   CHECK(std::count(slot.begin(), slot.end(), std::byte{}) == kSlotBytes - 8);
   std::fill_n(slot.begin(), word, std::byte{1});
-  CHECK(!wire.FetchIfTripped());
+  CHECK(!wire.IsTripped());
   slot[word] = std::byte{1};
-  CHECK(wire.FetchIfTripped());
-  CHECK(!wire.FetchIfTripped());
+  CHECK(wire.IsTripped());
+  wire.Fetch();
+  CHECK(!wire.IsTripped());
 }
 
 TEST_CASE_METHOD(TinyDownload, "Each thread has a tripwire before the chunk is sent", "[standby]") {
@@ -188,7 +189,7 @@ TEST_CASE_METHOD(TinyDownload, "Each thread has a tripwire before the chunk is s
   laid.clear();
   driver.cuMemcpyDtoHAsync = [](void* to, CUdeviceptr from, size_t bytes, CUstream stream) {
     for (size_t at = 0; at + kPiece <= bytes; at += kPiece) {
-      laid.push_back(!Tripwire({static_cast<std::byte*>(to) + at, kPiece}).FetchIfTripped());
+      laid.push_back(!Tripwire({static_cast<std::byte*>(to) + at, kPiece}).IsTripped());
     }
     return cuMemcpyDtoHAsync(to, from, bytes, stream);
   };
