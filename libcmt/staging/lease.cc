@@ -8,6 +8,9 @@ namespace {
 // The shared cache is the whole host's, and a larger ring does not stay in it.
 constexpr int kMostWarmSlots = 16;
 
+// Whether one DMA can go on from a slot to the next.
+bool Follows(int next, int slot) { return next == slot + 1 && next % Pool::kSlotsInPart != 0; }
+
 }  // namespace
 
 Lease::~Lease() {
@@ -26,15 +29,18 @@ bool Lease::Grow(int least, int most, Pool::Slots which) {
     holding_->slots |= slots;
     ForEachBit(slots, [&](int slot) { ring_[count_++] = static_cast<uint8_t>(slot); });
   }
+  lap_.Reset(count_);
   return count_ >= least;
 }
 
 std::span<std::byte> Lease::SpanAt(size_t offset, size_t bytes) const {
-  int place = static_cast<int>(offset / kSlotBytes % count_);
+  const Lap::Place in_lap = lap_.PlaceOf(offset);
+  bytes = std::min(bytes, in_lap.left);
+  size_t place = in_lap.offset / kSlotBytes;
   std::byte* const start = pool_.memory_ + ring_[place] * kSlotBytes + offset % kSlotBytes;
   size_t reach = kSlotBytes - offset % kSlotBytes;
-  while (reach < bytes && ++place < count_ && ring_[place] == ring_[place - 1] + 1 &&
-         ring_[place] % Pool::kSlotsInPart != 0) {
+  while (reach < bytes && Follows(ring_[place + 1], ring_[place])) {
+    ++place;
     reach += kSlotBytes;
   }
   return {start, std::min(reach, bytes)};

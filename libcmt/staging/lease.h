@@ -3,6 +3,7 @@
 #include <array>
 #include <span>
 
+#include "libcmt/staging/lap.h"
 #include "libcmt/staging/pool.h"
 
 namespace cmt {
@@ -26,6 +27,9 @@ class alignas(kLinePair) Lease : Immovable {
 
   size_t RingBytes() const { return count_ * kSlotBytes; }
 
+  // Grow resets the lap to the whole ring, and it must never be longer than that.
+  Lap& lap() { return lap_; }
+
   // Where the copy's bytes from `offset` on belong: as many of `bytes` as one DMA can reach.
   std::span<std::byte> SpanAt(size_t offset, size_t bytes) const;
 
@@ -43,6 +47,7 @@ class alignas(kLinePair) Lease : Immovable {
   Pool::Holding* const holding_;
   std::array<uint8_t, kMaxSlots> ring_;
   int count_ = 0;
+  Lap lap_;
   bool draining_ = false;
   bool forfeit_ = false;
 };

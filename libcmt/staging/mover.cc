@@ -16,7 +16,8 @@ constexpr double kIdleShare = 0.4;
 constexpr size_t kUploadScoutsLead = 16 * kMiB;
 
 // A ring that is to be reused must hold several chunks, and several pieces. Two will do of the
-// largest chunk there can be, which gives the workers long enough to move the other.
+// largest chunk there can be, which gives the workers long enough to move the other. A lap that
+// is still short cuts chunks at its end.
 size_t FitToRing(size_t bytes, const Lease& lease, size_t end) {
   constexpr size_t kPart = Pool::kSlotsInPart * kSlotBytes;
   const size_t ring = lease.RingBytes();

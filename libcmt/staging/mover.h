@@ -33,6 +33,9 @@ class alignas(kLinePair) Mover final : Task, Immovable {
   // All bytes before this have been moved.
   size_t Moved();
 
+  // All bytes before this have been moved, or are being moved.
+  size_t Begun() { return OffsetOf(job_.Begun()); }
+
   // Moves a piece on the calling thread, if one is to be had.
   bool Help();
 

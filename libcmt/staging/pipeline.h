@@ -14,7 +14,7 @@ class Pipeline : Immovable {
   explicit Pipeline(const Transfer& transfer);
 
   Link& link() { return link_; }
-  const Lease& lease() const { return lease_; }
+  Lease& lease() { return lease_; }
 
   // Once, before anything is sent or waited for. It takes the driver a few microseconds.
   void LookAtEarlierWork();

@@ -5,15 +5,45 @@
 namespace cmt {
 namespace {
 
+// After a pause, slots take a few laps to settle in the shared cache, and are slow to fill until
+// then. So an upload with the demoting loop starts with a short lap, and takes on the rest of its
+// ring only as the workers get ahead of the link, when they have the time to spare.
+constexpr size_t kFirstLapSlots = Pool::kSlotsInPart;
+
+// A short lap starts over once this much of it is free again.
+constexpr size_t kFreeToWrap = kFirstLapSlots * kSlotBytes / 2;
+
+// Until then it grows to stay this far ahead of the workers, which lasts to the caller's next look.
+constexpr size_t kRoomAhead = 3 * kSlotBytes / 2;
+
+void StartLap(const Plan& plan, Lease& lease) {
+  if (plan.loop == Loop::kAvx512Demoting && lease.RingBytes() > kFirstLapSlots * kSlotBytes) {
+    lease.lap().Reset(kFirstLapSlots);
+  }
+}
+
+// Gives how far the ring may be filled, and lengthens the lap if the workers would wait otherwise.
+size_t MakeRoom(Lease& lease, size_t arrived, Mover& mover) {
+  Lap& lap = lease.lap();
+  if (lap.Bytes() == lease.RingBytes()) return arrived + lap.Bytes();
+  const Lap::Place oldest = lap.PlaceOf(arrived);
+  if (oldest.offset >= kFreeToWrap) return arrived + lap.Bytes();
+  // Nothing of the next lap has been allowed yet, and all of the previous one has arrived.
+  if (mover.Begun() + kRoomAhead >= arrived + oldest.left) lap.Lengthen(arrived);
+  return arrived - oldest.offset + lap.Bytes();
+}
+
 // How much to send now, if anything. An idle link gets whatever is ready. The more it has in hand,
-// the longer we let the next chunk grow. Chunks end at multiples of the largest, or else the ring's
-// end would cut one in two on every lap.
-size_t NextChunk(const Transfer& transfer, const Link& link, Mover& mover, size_t end) {
+// the longer we let the next chunk grow. Within a lap, chunks end at multiples of the largest, or
+// else the lap's end would cut one in two every time.
+size_t NextChunk(const Transfer& transfer, Pipeline& pipeline, Mover& mover, size_t end) {
+  const Link& link = pipeline.link();
   const size_t must_arrive = transfer.BytesDue();
   const size_t stop = link.sent() < must_arrive ? std::min(must_arrive, end) : end;
   // Many small chunks behind a busy stream would fill the driver's queue, and so make us wait.
   const size_t largest = link.StreamReached() ? mover.largest_chunk() : kAsyncWindow;
-  const size_t most = std::min(stop - link.sent(), largest - link.sent() % largest);
+  const Lap::Place place = pipeline.lease().lap().PlaceOf(link.sent());
+  const size_t most = std::min({stop - link.sent(), largest - place.offset % largest, place.left});
   const size_t ready = std::min(mover.Moved() - link.sent(), most);
   const size_t in_hand = link.StreamReached() ? link.OnTheirWay() : kAsyncWindow;
   const size_t worthwhile = in_hand >= largest ? most : std::max(in_hand / 8 * 7, kSmallestChunk);
@@ -24,14 +54,15 @@ size_t NextChunk(const Transfer& transfer, const Link& link, Mover& mover, size_
 bool SendUpTo(const Transfer& transfer, Pipeline& pipeline, size_t end) {
   Link& link = pipeline.link();
   if (!pipeline.TakeSlots(end)) return false;
+  StartLap(transfer.plan, pipeline.lease());
   Mover mover(transfer, pipeline.lease(), link.sent(), end);
   if (transfer.IsSmallAsyncUpload() && pipeline.Check(mover)) {
     mover.AllowUpTo(end);
     pipeline.LookAtEarlierWork();  // While the workers fill.
   }
   while (pipeline.Check(mover) && link.sent() < end) {
-    mover.AllowUpTo(link.arrived() + pipeline.lease().RingBytes());
-    if (const size_t chunk = NextChunk(transfer, link, mover, end)) {
+    mover.AllowUpTo(MakeRoom(pipeline.lease(), link.arrived(), mover));
+    if (const size_t chunk = NextChunk(transfer, pipeline, mover, end)) {
       link.Send(chunk);
     } else {
       pipeline.Turn(mover);

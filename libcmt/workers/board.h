@@ -24,7 +24,8 @@ class Posting {
   void Open(Task& task);
   bool ReleaseUpTo(size_t pieces);  // Whether that released any.
   size_t Finished();                // How many pieces are done, from the first on without a gap.
-  void Withdraw();                  // Takes back the pieces that nobody has claimed.
+  size_t Claimed() const { return claimed_.load(std::memory_order_relaxed) - first_; }
+  void Withdraw();  // Takes back the pieces that nobody has claimed.
   bool IsSettled() { return first_ + Finished() == released_.load(std::memory_order_relaxed); }
 
   // For anyone.

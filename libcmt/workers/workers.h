@@ -112,6 +112,9 @@ class Job : Immovable {
   // How many pieces are done, from the first on without a gap.
   size_t Finished() { return handout_ ? handout_->Finished() : posting_->Finished(); }
 
+  // How many have been begun, at least.
+  size_t Begun() { return handout_ ? handout_->Finished() : posting_->Claimed(); }
+
   // All of the above, for pieces that need not wait for anything.
   void RunAll(size_t pieces);
 

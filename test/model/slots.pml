@@ -8,7 +8,8 @@
  * still use; every chunk arrives as it was sent; in the end all that was not forfeited is back in
  * the pool.
  * Left out: pinning, which only adds free slots; fair shares, since any share is tried here; marks
- * and the reuse of events; and the workers, whose job ends before its lease does.
+ * and the reuse of events; laps shorter than the ring, which lap.pml has; and the workers, whose
+ * job ends before its lease does.
  */
 
 #define HOLDINGS 2

@@ -20,6 +20,12 @@ FAULTS = {
         "LAY_AFTER_SENDING": WRONG,
         "FREE_WITHOUT_AN_EVENT": WRONG,
     },
+    "lap": {
+        "LENGTHEN_AFTER_WRAPPING": WRONG,
+        "WRAP_WHILE_IT_MAY_GROW": WRONG,
+        "SHAPE_IN_TWO_WORDS": WRONG,
+        "OUTGROW_THE_RING": WRONG,
+    },
     "jobs": {
         "LOOK_BEFORE_PARKING": STUCK,
         "SLEEP_WITHOUT_COMPARING": STUCK,
@@ -71,6 +77,7 @@ def verify(folder, model, switches, *search):
     ("model", "sizes"),
     [
         ("slots", ""),
+        ("lap", ""),
         ("jobs", "OWNERS=1 WORKERS=1 JOBS=2 PIECES=3"),
         ("jobs", "OWNERS=1 WORKERS=2 JOBS=1 PIECES=2"),
         ("jobs", "OWNERS=2 WORKERS=1 JOBS=1 PIECES=1"),

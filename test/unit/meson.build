@@ -10,6 +10,7 @@ executable(
   'forecast.cc',
   'handout.cc',
   'host.cc',
+  'lap.cc',
   'pipeline.cc',
   'standing_by.cc',
   'survey_ration.cc',

@@ -5,45 +5,10 @@
 #include <vector>
 
 #include "libcmt/staging/faults.h"
-#include "libcmt/staging/transfer.h"
-#include "test/unit/simulated.h"
+#include "test/unit/staged.h"
 
 namespace cmt {
 namespace {
-
-// Copies that go straight to the pipeline, on the calling thread alone.
-class Staged : public Simulated {
- public:
-  Outcome Copy(Direction direction, size_t size, bool verified = false) {
-    std::vector<char> bytes(size);
-    CUdeviceptr device = 0;
-    REQUIRE(cuMemAlloc(&device, size) == CUDA_SUCCESS);
-    HostMemory host(direction, {reinterpret_cast<uintptr_t>(bytes.data()), size}, Pages::kResident,
-                    plan);
-    const Outcome outcome = Stage({.direction = direction,
-                                   .host = host,
-                                   .device = {device, size},
-                                   .stream = CU_STREAM_LEGACY,
-                                   .async = async,
-                                   .plan = plan,
-                                   .driver = driver,
-                                   .context_flags = 0,
-                                   .gate = gate_,
-                                   .pool = pool,
-                                   .workers = workers,
-                                   .verified = verified});
-    REQUIRE(cuCtxSynchronize() == CUDA_SUCCESS);
-    return outcome;
-  }
-
-  Plan plan = {.slots = 6, .chunk = 2 * kMiB};
-  bool async = true;
-  Pool pool{driver, 32, std::nullopt};
-  Workers workers{1, {}};
-
- private:
-  Gate gate_;
-};
 
 TEST_CASE_METHOD(Staged, "A copy that finds the board full is given up", "[pipeline]") {
   Faults task({}, Faults::By::kAdvice);

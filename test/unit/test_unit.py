@@ -15,6 +15,7 @@ THREADED = {
     "faults",
     "forecast",
     "handout",
+    "lap",
     "pace",
     "pipeline",
     "standby",
