@@ -5,20 +5,20 @@
 namespace cmt {
 namespace {
 
-// After a pause, slots take a few laps to settle in the shared cache, and are slow to fill until
-// then. So an upload with the demoting loop starts with a short lap, and takes on the rest of its
-// ring only as the workers get ahead of the link, when they have the time to spare.
-constexpr size_t kFirstLapSlots = Pool::kSlotsInPart;
-
-// A short lap starts over once this much of it is free again.
-constexpr size_t kFreeToWrap = kFirstLapSlots * kSlotBytes / 2;
+// A lap that is shorter than its ring starts over once this much of it is free again.
+constexpr size_t kFreeToWrap = 2 * kSlotBytes;
 
 // Until then it grows to stay this far ahead of the workers, which lasts to the caller's next look.
 constexpr size_t kRoomAhead = 3 * kSlotBytes / 2;
+static_assert(kRoomAhead + kSlotBytes >= kMaxPiece, "a lap must grow if the next piece outruns it");
 
+// After a pause, slots take a few laps to settle in the shared cache, and are slow to fill until
+// then. So the demoting loop starts on a short lap, and takes on the rest of its ring only as the
+// workers get ahead of the link, when they have the time to spare. In a run of copies with a small
+// ring, that would lose about as much as it gains after a pause.
 void StartLap(const Plan& plan, Lease& lease) {
-  if (plan.loop == Loop::kAvx512Demoting && lease.RingBytes() > kFirstLapSlots * kSlotBytes) {
-    lease.lap().Reset(kFirstLapSlots);
+  if (plan.loop == Loop::kAvx512Demoting && lease.RingBytes() > Pool::kSlotsInPart * kSlotBytes) {
+    lease.lap().Reset(Pool::kFewestSlots);  // The start of an async upload may be in those.
   }
 }
 

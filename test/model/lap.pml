@@ -12,7 +12,7 @@
 #define WORKERS 2
 #define PIECES 11
 #define RING 5
-#define FIRST_LAP 3
+#define FIRST_LAP 2
 #define FREE_TO_WRAP 2
 
 byte slots = FIRST_LAP, first; /* Lap::Shape */

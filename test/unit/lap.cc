@@ -15,9 +15,9 @@ namespace {
 TEST_CASE("A lap's bytes keep their places when it grows", "[lap]") {
   const size_t laps_between = GENERATE(0, 1, 300);
   Lap lap;
-  lap.Reset(8);
+  lap.Reset(2);
   size_t start = 0;
-  for (size_t slots = 8; slots < kMaxSlots; ++slots) {
+  for (size_t slots = 2; slots < kMaxSlots; ++slots) {
     start += laps_between * slots * kSlotBytes;
     lap.Lengthen(start + (slots - 1) * kSlotBytes + 5);
 
@@ -79,15 +79,16 @@ class SlowingLink : public Staged {
   static inline Seen link_;
 };
 
-TEST_CASE_METHOD(SlowingLink, "A demoting upload keeps to 8 slots while the link keeps up",
+TEST_CASE_METHOD(SlowingLink, "A demoting upload keeps to 4 slots while the link keeps up",
                  "[lap]") {
   async = GENERATE(false, true);
-  CHECK(SlotsUsed(kBytes) == 8);
+  CHECK(SlotsUsed(kBytes) == 4);
 }
 
-TEST_CASE_METHOD(SlowingLink, "An upload that streams uses its whole ring at once", "[lap]") {
-  plan.loop = Loop::kSse2Streaming;
-  CHECK(SlotsUsed(kBytes) == 16);
+TEST_CASE_METHOD(SlowingLink, "Other uploads use their whole ring at once", "[lap]") {
+  SECTION("with a small ring") { plan.slots = 8; }
+  SECTION("with another loop") { plan.loop = Loop::kSse2Streaming; }
+  CHECK(SlotsUsed(kBytes) == static_cast<size_t>(plan.slots));
 }
 
 TEST_CASE_METHOD(SlowingLink, "An upload takes on its whole ring once the link falls behind",
