@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <set>
+#include <thread>
 #include <vector>
 
 #include "libcmt/staging/lease.h"
@@ -96,6 +97,22 @@ TEST_CASE_METHOD(SlowingLink, "An upload takes on its whole ring once the link f
   plan.threads = GENERATE(1, 4);
   plan.piece = GENERATE(32 * kKiB, kMaxPiece);
   CHECK(SlotsUsed(GENERATE(0, 21) * kMiB) == 16);
+}
+
+TEST_CASE_METHOD(SlowingLink, "Workers that outrun the caller stop at the end of a growing lap",
+                 "[lap]") {
+  static int queries;
+  queries = 0;
+  // While the lap grows, chunks arrive one at a time, and the workers move all that they may.
+  driver.cuEventQuery = [](CUevent event) {
+    if (++queries > 100) return cuEventQuery(event);
+    std::this_thread::sleep_for(5ms);
+    return queries % 3 == 0 ? cuEventSynchronize(event) : CUDA_ERROR_NOT_READY;
+  };
+  async = false;
+  plan.threads = 4;
+  plan.chunk = kSmallestChunk;
+  CHECK(SlotsUsed(kBytes) > 4);
 }
 
 TEST_CASE_METHOD(SlowingLink, "A lap grows over a ring with a gap, up to its end", "[lap]") {
