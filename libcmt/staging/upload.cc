@@ -14,8 +14,8 @@ static_assert(kRoomAhead + kSlotBytes >= kMaxPiece, "a lap must grow if the next
 
 // After a pause, slots take a few laps to settle in the shared cache, and are slow to fill until
 // then. So the demoting loop starts on a short lap, and takes on the rest of its ring only as the
-// workers get ahead of the link, when they have the time to spare. In a run of copies with a small
-// ring, that would lose about as much as it gains after a pause.
+// workers get ahead of the link, when they have the time to spare. A small ring does without,
+// since that would slow a run of its copies.
 void StartLap(const Plan& plan, Lease& lease) {
   if (plan.loop == Loop::kAvx512Demoting && lease.RingBytes() > Pool::kSlotsInPart * kSlotBytes) {
     lease.lap().Reset(Pool::kFewestSlots);  // The start of an async upload may be in those.
